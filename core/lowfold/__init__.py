@@ -1,0 +1,1 @@
+"""Supervised feature transformations as scikit-learn estimators."""

@@ -1,0 +1,1 @@
+"""What lowfold stores, and how."""

@@ -1,0 +1,1 @@
+"""The lowfold HTTP service, its worker, its client and its command line."""

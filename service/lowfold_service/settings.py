@@ -1,0 +1,41 @@
+"""Every setting of the service. Each is also the environment variable LOWFOLD_<NAME>."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from lowfold.limits import GIB, Limits
+
+
+def _split_commas(value: Any) -> Any:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+Keys = Annotated[list[SecretStr], NoDecode, BeforeValidator(_split_commas)]
+
+
+class Settings(BaseSettings, Limits):
+    model_config = SettingsConfigDict(env_prefix="LOWFOLD_", env_ignore_empty=True, hide_input_in_errors=True)
+
+    data_dir: str = Field("lowfold-data", description="A folder, or s3://bucket/prefix.")
+    log_level: Literal["debug", "info", "warning", "error"] = Field(
+        "info", description="The least level logged."
+    )
+
+    # HTTP
+    host: str = Field("127.0.0.1", description="The address to listen on. Only loopback without a key.")
+    port: int = Field(8000, ge=0, le=65535, description="The port to listen on.")
+    workers: PositiveInt = Field(1, description="API processes.")
+    api_key: Keys = Field([], description="Full keys, separated by commas.")
+    predict_key: Keys = Field([], description="Predict-only keys, separated by commas.")
+    root_path: str = Field("", description="The prefix that a gateway strips, such as /lowfold.")
+    trusted_proxies: str = Field(
+        "127.0.0.1", description="Addresses whose X-Forwarded-* headers are believed."
+    )
+    max_wait_seconds: PositiveFloat = Field(50, description="The longest that ?wait holds a request.")
+    keep_alive_seconds: PositiveFloat = Field(15, description="The longest silence in an event stream.")
+    cache_bytes: PositiveInt = Field(GIB, description="Memory for loaded models, in each API process.")
+
+    # Jobs and storage
+    redis_url: SecretStr | None = Field(None, description="Queue jobs here. Without it the API runs them.")
