@@ -82,7 +82,7 @@ class Algorithm:
     fit_bytes: Callable[[Any, Shape], int]
     """Estimates the peak memory of a fit, the input included."""
     baselines: Callable[[Any, Matrix, Any, Matrix], dict[str, Prediction]]
-    """Given an unfitted estimator, X, y and held-out X: what simpler methods predict for the held-out rows."""
+    """Given an unfitted estimator, X, y and held-out X: what simpler methods predict for those rows."""
     plot_sample: Callable[[Any, Matrix, Any], dict[str, Array]]
     """Given the fitted estimator, X and y: the arrays that plots need, of bounded size."""
     warm_up: Callable[[], None]
