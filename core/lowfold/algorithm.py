@@ -87,3 +87,5 @@ class Algorithm:
     """Given the fitted estimator, X and y: the arrays that plots need, of bounded size."""
     warm_up: Callable[[], None]
     """Compiles every kernel that fitting and serving can call."""
+    to_onnx: Callable[[Any, Sequence[str]], bytes] | None = None
+    """Given a `fitted` and the names of its columns: its transform as an ONNX graph."""
