@@ -35,6 +35,9 @@ class Settings(BaseSettings, Limits):
     )
     max_wait_seconds: PositiveFloat = Field(50, description="The longest that ?wait holds a request.")
     keep_alive_seconds: PositiveFloat = Field(15, description="The longest silence in an event stream.")
+    max_command_bytes: PositiveInt = Field(
+        65_536, description="A body that holds no data, such as an alias's."
+    )
     cache_bytes: PositiveInt = Field(GIB, description="Memory for loaded models, in each API process.")
 
     # Jobs and storage

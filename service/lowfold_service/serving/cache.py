@@ -1,0 +1,129 @@
+"""Loaded models, bounded by bytes. Used from the event loop alone; storage is read on threads."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable
+from time import monotonic
+from typing import Any, NamedTuple, TypeVar
+
+from lowfold.model import Model
+from lowfold_service import metrics
+from lowfold_store import NotFoundError, StorageError, Store
+
+T = TypeVar("T")
+
+# What a name means is looked up again in the background after the first age, and waited for after the second.
+# So a moved alias or a deleted model shows in every process within two seconds.
+_REFRESH_SECONDS = 0.5
+_EXPIRE_SECONDS = 1.5
+
+
+class Served(NamedTuple):
+    id: str
+    model: Model
+
+
+class _Meaning(NamedTuple):
+    model_id: str
+    checked_at: float
+
+
+class ModelCache:
+    def __init__(self, store: Store, max_bytes: int) -> None:
+        self._store = store
+        self._max_bytes = max_bytes
+        self._bytes = 0
+        self._models: OrderedDict[str, Served] = OrderedDict()
+        self._meanings: dict[str, _Meaning] = {}
+        self._resolving: dict[str, asyncio.Task[str]] = {}
+        self._loading: dict[str, asyncio.Task[Served]] = {}
+
+    async def get(self, name: str) -> Served:
+        """The model that an ID or alias names."""
+        meaning = self._meanings.get(name)
+        if meaning and (served := self._models.get(meaning.model_id)):
+            age = monotonic() - meaning.checked_at
+            if age < _EXPIRE_SECONDS:
+                if age > _REFRESH_SECONDS:
+                    _once(self._resolving, name, self._resolve)
+                return self._hit(served)
+        try:
+            return await self._fetch(name)
+        except NotFoundError:  # The alias may have moved on, and its old model gone, between the two reads.
+            return await self._fetch(name)
+
+    def forget(self, name: str) -> None:
+        """Make this process see at once that an alias moved or a model was deleted."""
+        self._resolving.pop(name, None)
+        self._meanings.pop(name, None)
+        self._drop(name)
+
+    async def _fetch(self, name: str) -> Served:
+        model_id = await asyncio.shield(_once(self._resolving, name, self._resolve))
+        if served := self._models.get(model_id):
+            return self._hit(served)
+        metrics.cache_misses.inc()
+        return await asyncio.shield(_once(self._loading, model_id, self._load))
+
+    def _hit(self, served: Served) -> Served:
+        metrics.cache_hits.inc()
+        self._models.move_to_end(served.id)
+        return served
+
+    async def _resolve(self, name: str) -> str:
+        asked_at = monotonic()
+        try:
+            model_id = await asyncio.to_thread(self._store.resolve, name)
+        except NotFoundError:
+            self.forget(name)
+            raise
+        except StorageError:
+            if name not in self._meanings:
+                raise
+            model_id, asked_at = (
+                self._meanings[name].model_id,
+                monotonic(),
+            )  # Keep answering through an outage.
+        if self._resolving.get(name) is asyncio.current_task():  # Otherwise it was forgotten meanwhile.
+            self._meanings[name] = _Meaning(model_id, asked_at)
+        return model_id
+
+    async def _load(self, model_id: str) -> Served:
+        model, size = await asyncio.to_thread(self._read, model_id)
+        metrics.cache_loads.inc()
+        while self._models and self._bytes + size > self._max_bytes:
+            self._drop(next(iter(self._models)))
+        served = self._models[model_id] = Served(model_id, model)
+        self._resize(size)
+        return served
+
+    def _read(self, model_id: str) -> tuple[Model, int]:
+        model = self._store.models.load(model_id)
+        return model, model.nbytes
+
+    def _drop(self, model_id: str) -> None:
+        if served := self._models.pop(model_id, None):
+            self._meanings = {k: v for k, v in self._meanings.items() if v.model_id != model_id}
+            self._resize(-served.model.nbytes)
+
+    def _resize(self, change: int) -> None:
+        self._bytes += change
+        metrics.cache_bytes.set(self._bytes)
+        metrics.cache_models.set(len(self._models))
+
+
+def _once(
+    running: dict[str, asyncio.Task[T]], key: str, work: Callable[[str], Awaitable[T]]
+) -> asyncio.Task[T]:
+    """Start the work for this key, unless it is under way."""
+
+    def finish(task: asyncio.Task[Any]) -> None:
+        if running.get(key) is task:
+            del running[key]
+        if not task.cancelled():
+            task.exception()  # A background refresh has no waiter to collect its error.
+
+    if key not in running:
+        running[key] = asyncio.ensure_future(work(key))
+        running[key].add_done_callback(finish)
+    return running[key]
