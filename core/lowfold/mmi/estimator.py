@@ -1,0 +1,165 @@
+"""The scikit-learn estimator."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from pydantic import ValidationError
+from scipy.sparse import csr_array, issparse
+from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from lowfold.algorithm import Progress, Shape
+from lowfold.arrays import Array, Matrix
+from lowfold.compute import thread_map
+from lowfold.errors import InputError
+from lowfold.mmi.params import MMIParams, check
+from lowfold.mmi.training import train
+
+_DEFAULTS = MMIParams()
+_ACCEPTED = {"accept_sparse": "csr", "dtype": (np.float64, np.float32)}
+
+
+class MMIProjection(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
+    """Project rows so as to keep the most information about their class, and classify them there.
+
+    Parameters
+    ----------
+    n_components, criterion, mapping, classifier, sigma, whiten, max_iter
+        As described in `lowfold.mmi.params.MMIParams`.
+    class_weight : "balanced", dict or None
+        A dict gives the weight of one row of each class.
+    random_state : int, RandomState or None
+        The same integer gives the same model, whatever `n_jobs` is.
+    n_jobs : int or None
+        Threads for fitting. None means all cores.
+    progress : callable or None
+        Called during `fit` with the fraction done and the name of the stage.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    mean_ : ndarray of shape (n_features,)
+    components_ : ndarray of shape (n_components, n_features)
+        A linear mapping is `(X - mean_) @ components_.T`. The "rbf" mapping adds its units' output to that.
+    history_ : ndarray of shape (n_iter_,)
+        The criterion at each step of the run that gave the projection.
+    n_iter_ : int
+    model_ : MMIModel
+        The plain arrays that answer `transform` and `predict`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> MMIProjection(n_components=2).fit_transform(X, y).shape
+    (178, 2)
+    """
+
+    def __init__(
+        self,
+        n_components: int = _DEFAULTS.n_components,
+        *,
+        criterion: str = _DEFAULTS.criterion,
+        mapping: str = _DEFAULTS.mapping,
+        classifier: str = _DEFAULTS.classifier,
+        class_weight: str | Mapping[Any, float] | None = _DEFAULTS.class_weight,
+        sigma: float | None = _DEFAULTS.sigma,
+        whiten: bool | str = _DEFAULTS.whiten,
+        max_iter: int | None = _DEFAULTS.max_iter,
+        random_state: int | np.random.RandomState | None = _DEFAULTS.random_state,
+        n_jobs: int | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.criterion = criterion
+        self.mapping = mapping
+        self.classifier = classifier
+        self.class_weight = class_weight
+        self.sigma = sigma
+        self.whiten = whiten
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.progress = progress
+
+    def fit(self, X: Any, y: Any) -> Self:
+        params = self.checked_params()
+        X, y = validate_data(self, X, y, **_ACCEPTED)
+        check_classification_targets(y)
+        classes, indices = np.unique(y, return_inverse=True)
+        check(params, Shape(X.shape[0], X.shape[1], X.size, len(classes)))
+        priors = self.class_shares(classes, indices)
+        with thread_map(self.n_jobs) as map_:
+            self.model_, self.history_ = train(
+                _as_matrix(X), indices, priors, params, map_, self.progress or (lambda *_: None)
+            )
+        self.classes_ = classes
+        self.mean_, self.components_ = self.model_.mapping.mean, self.model_.mapping.weights.T
+        self.n_iter_ = len(self.history_)
+        return self
+
+    def transform(self, X: Any) -> Array:
+        X = self._checked_rows(X)
+        return self.model_.transform(X)
+
+    def predict(self, X: Any) -> Array:
+        X = self._checked_rows(X)
+        return self.classes_[self.model_.predict(X).chosen]
+
+    def predict_proba(self, X: Any) -> Array:
+        X = self._checked_rows(X)
+        return self.model_.predict(X).probabilities
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The same names as the service gives: mmi0, mmi1 and so on."""
+        super().get_feature_names_out(input_features)  # Checks the input's names.
+        return np.array(self.model_.feature_names([]), object)
+
+    def checked_params(self) -> MMIParams:
+        """The parameters, validated, with a seed drawn if `random_state` is not one."""
+        if not isinstance(self.n_jobs, Integral | None):
+            raise InputError("n_jobs must be an integer or None.")
+        if not (self.progress is None or callable(self.progress)):
+            raise InputError("progress must be a function or None.")
+        values = {name: getattr(self, name) for name in MMIParams.model_fields}
+        values = {name: v.item() if isinstance(v, np.generic) else v for name, v in values.items()}
+        if isinstance(self.random_state, np.random.RandomState | None):
+            values["random_state"] = int(check_random_state(self.random_state).randint(2**31))
+        if isinstance(self.class_weight, Mapping):
+            values["class_weight"] = None
+        try:
+            return MMIParams.model_validate(values, strict=True)
+        except ValidationError as error:
+            problems = (f"{problem['loc'][0]}: {problem['msg']}." for problem in error.errors())
+            raise InputError(" ".join(problems)) from None
+
+    def class_shares(self, classes: Array, indices: Array) -> Array:
+        """Each class's share of the objective under `class_weight`."""
+        shares = np.ones(len(classes)) if self.class_weight == "balanced" else np.bincount(indices) * 1.0
+        if isinstance(self.class_weight, Mapping):
+            shares *= compute_class_weight(dict(self.class_weight), classes=classes, y=classes)
+            if not (np.isfinite(shares).all() and shares.min() > 0):
+                raise InputError("class_weight must give every class a finite weight above 0.")
+        return np.maximum(shares / shares.sum(), 1e-12)
+
+    def _checked_rows(self, X: Any) -> Matrix:
+        check_is_fitted(self, "model_")
+        return _as_matrix(validate_data(self, X, reset=False, **_ACCEPTED))
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def _as_matrix(X: Any) -> Matrix:
+    return csr_array(X) if issparse(X) else X

@@ -1,0 +1,114 @@
+"""Principal axes of the sample, in which the optimisers work, and the directions that they start from."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from lowfold.arrays import Array, Matrix
+from lowfold.mmi.sampling import Labelled
+
+EXACT_WIDTH = 1024  # Wider data is sketched down to at most SKETCH_RANK axes first.
+SKETCH_RANK = 512
+SKETCH_VALUES = 2**25
+
+
+class Space(NamedTuple):
+    basis: Array  # (standard columns, k)
+    variances: Array  # (k,), falling
+    data: Labelled  # the rows on those axes, centred, as float32
+
+
+def principal_space(data: Labelled, scale: Array, held: Array, rank: int, rng: np.random.Generator) -> Space:
+    """The axes of the columns times `scale`, at least `rank` of them if the rows span that many.
+
+    The labels of the `held` rows are not read.
+    """
+    X = data.X
+    if isinstance(X, np.ndarray) and X.shape[1] <= max(rank, min(EXACT_WIDTH, len(X))):
+        variances, axes = _eigen((X.T @ X) * np.outer(scale, scale) / len(X))
+        basis = scale[:, None] * axes
+        return Space(basis, variances, data.with_values(X @ basis.astype(np.float32)))
+    basis = _sketch(data, scale.astype(np.float32)[:, None], held, rank, rng)
+    Z = _centred(X @ basis)
+    variances, axes = _eigen(Z.T @ Z / len(Z))
+    axes = axes.astype(np.float32)
+    return Space(basis @ axes, variances, data.with_values(Z @ axes))
+
+
+def _eigen(moments: Array) -> tuple[Array, Array]:
+    """Eigenvalues, largest first, and vectors, without those that are float32 rounding error."""
+    values, vectors = np.linalg.eigh(moments.astype(np.float64))
+    rank = max(1, np.count_nonzero(values > 3e-7 * values[-1]))
+    return np.maximum(values[::-1][:rank], 1e-30), vectors[:, ::-1][:, :rank]
+
+
+def _sketch(data: Labelled, scale: Array, held: Array, rank: int, rng: np.random.Generator) -> Array:
+    """A basis that holds the class means and about the leading principal axes (a randomised range finder)."""
+    rows, columns = data.X.shape
+    size = min(rows, max(rank + 1, min(SKETCH_RANK, SKETCH_VALUES // columns)))
+    if size == rows:
+        mixtures = np.eye(rows, dtype=np.float32)
+    else:
+        mixtures = rng.standard_normal((rows, size), np.float32)
+        mixtures = _centred(data.X @ (scale**2 * (data.X.T @ _centred(mixtures))))
+        by_class = rng.standard_normal((len(data.priors), min(len(data.priors) - 1, size // 2)), np.float32)
+        mixtures[:, : by_class.shape[1]] = np.where(held[:, None], 0, by_class[data.y])
+        mixtures = np.linalg.qr(mixtures).Q
+    directions = scale * (data.X.T @ _centred(mixtures))
+    lengths, axes = _eigen(directions.T @ directions)
+    return scale * (directions @ (axes / np.sqrt(lengths)).astype(np.float32))
+
+
+def _centred(values: Array) -> Array:
+    return values - values.mean(axis=0)
+
+
+def class_means(data: Labelled) -> Array:
+    n = len(data.y)
+    shares = (1 / data.counts[data.y]).astype(data.X.dtype)
+    means: Matrix = csr_array((shares, data.y, np.arange(n + 1)), (n, len(data.priors))).T @ data.X
+    return means if isinstance(means, np.ndarray) else means.toarray()
+
+
+def between_class(data: Labelled) -> Array:
+    """B (classes, k) such that B'B is the between-class covariance."""
+    means = class_means(data)
+    return np.sqrt(data.priors)[:, None] * (means - data.priors @ means)
+
+
+def relevance(data: Labelled) -> Array:
+    """A scale for each column that grows with how much its mean differs between classes, beyond chance."""
+    X, counts = data.X, data.counts
+    n, members = (
+        len(data.y),
+        csr_array((np.ones(len(data.y), np.float32), data.y, np.arange(len(data.y) + 1))),
+    )
+    sums = members.T @ X
+    means = np.asarray(X.sum(axis=0), np.float64) / n
+    between = (sums * sums).T @ (1 / np.maximum(counts[: sums.shape[0]], 1)) - n * means**2
+    total = (np.einsum("ij,ij->j", X, X) if isinstance(X, np.ndarray) else (X * X).sum(axis=0)) - n * means**2
+    explained = between / np.maximum(total, 1e-6) - (np.count_nonzero(counts) - 1) / n
+    explained = np.maximum(explained, 0)
+    return np.sqrt(explained + 0.02 * explained.mean() + 1e-9)
+
+
+def discriminant_axes(between: Array, variances: Array, d: int) -> Array:
+    """LDA's directions (k, up to d) given shrunk variances, each scaled to unit spread within classes."""
+    _, correlations, axes = np.linalg.svd(between / np.sqrt(variances), full_matrices=False)
+    count = max(1, min(d, len(between) - 1))
+    within = np.maximum(1 - correlations[:count] ** 2, 0.01)
+    return axes[:count].T / np.sqrt(np.outer(variances, within))
+
+
+def filled(W: Array, d: int) -> Array:
+    """Extend W to d columns with the leading principal axes outside its span."""
+    if W.shape[1] == d:
+        return W
+    return np.hstack([W, np.linalg.qr(np.hstack([W, np.eye(len(W), d)])).Q[:, W.shape[1] : d]])
+
+
+def within_class_variance(Y: Labelled) -> float:
+    """The mean squared distance of projected rows from their class's mean."""
+    residuals = Y.X - class_means(Y)[Y.y]
+    return float(Y.weights @ np.einsum("ij,ij->i", residuals, residuals))
