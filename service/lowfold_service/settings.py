@@ -1,5 +1,6 @@
 """Every setting of the service. Each is also the environment variable LOWFOLD_<NAME>."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr
@@ -42,3 +43,21 @@ class Settings(BaseSettings, Limits):
 
     # Jobs and storage
     redis_url: SecretStr | None = Field(None, description="Queue jobs here. Without it the API runs them.")
+    max_open_jobs: PositiveInt = Field(1000, description="Queued and running jobs. One more gets a 429.")
+    job_timeout_seconds: PositiveFloat = Field(6 * 3600, description="The longest that one attempt runs.")
+    job_attempts: PositiveInt = Field(3, description="Attempts before a job whose process dies is failed.")
+    job_threads: PositiveInt | None = Field(None, description="Threads of a fit. Unset: all allowed cores.")
+    heartbeat_seconds: PositiveFloat = Field(1, description="How often running jobs beat and are checked.")
+    lost_after_seconds: PositiveFloat = Field(12, description="A job that is silent this long runs again.")
+    worker_health_file: Path | None = Field(
+        None, description="A worker touches this file at each heartbeat that reaches Redis."
+    )
+    job_retention_seconds: PositiveFloat = Field(
+        30 * 86400, description="How long an ended job's record and Idempotency-Key are kept."
+    )
+    delete_grace_seconds: PositiveFloat = Field(
+        60, description="How long the bytes of a deleted model or data set are kept."
+    )
+    temporary_seconds: PositiveFloat = Field(
+        86400, description="The age at which files left by killed processes are removed."
+    )
