@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from lowfold.algorithm import Shape
 from lowfold.arrays import Array, Matrix
+from lowfold.errors import InputError
 from lowfold.mmi.mapping import chunks
 
 MAX_ROWS = 60_000
@@ -19,18 +21,18 @@ TINY = 1e-290  # A smaller spread has no finite reciprocal to speak of.
 class Columns(NamedTuple):
     mean: Array  # (columns,)
     spread: Array  # (columns,), 0 for a constant column
-    standard: Matrix  # the varying columns over their spreads; centred, unless sparse
 
     def to_weights(self, standard_weights: Array) -> Array:
-        """Turn weights on `standard` into weights on the caller's columns."""
+        """Turn weights on the standardised columns into weights on the caller's columns."""
         varying = self.spread > 0
         weights = np.zeros((len(varying), standard_weights.shape[1]))
         weights[varying] = standard_weights / self.spread[varying, None]
         return weights
 
 
-def sample_size(columns: int, classes: int) -> int:
-    return max(min(MAX_ROWS, MAX_VALUES // min(columns, 20_000)), 4 * classes)
+def sample_size(shape: Shape) -> int:
+    width = shape.columns if shape.columns <= MAX_DENSIFIED else 1 + shape.stored_values // shape.rows
+    return max(min(MAX_ROWS, MAX_VALUES // width), 8 * shape.classes)
 
 
 def take_rows(X: Matrix, rows: Array) -> Matrix:
@@ -38,11 +40,15 @@ def take_rows(X: Matrix, rows: Array) -> Matrix:
     return X.toarray() if isinstance(X, csr_array) and X.shape[1] <= MAX_DENSIFIED else X
 
 
-def standardise(X: Matrix) -> Columns:
-    return _standardise_dense(X) if isinstance(X, np.ndarray) else _standardise_sparse(X)
+def standardise(X: Matrix) -> tuple[Columns, Matrix]:
+    """The columns' statistics, and the varying columns over their spreads: centred, unless sparse."""
+    columns, standard = _standardise_dense(X) if isinstance(X, np.ndarray) else _standardise_sparse(X)
+    if not standard.shape[1]:
+        raise InputError("Every column is constant, so there is nothing to tell the classes apart by.")
+    return columns, standard
 
 
-def _standardise_dense(X: Array) -> Columns:
+def _standardise_dense(X: Array) -> tuple[Columns, Matrix]:
     low, high = _bounds(X)
     centre, half = low / 2 + high / 2, high / 2 - low / 2  # In this form nothing overflows.
     varying = half > np.maximum(TINY, 4e-16 * np.abs(centre))  # More than rounding error.
@@ -61,7 +67,7 @@ def _standardise_dense(X: Array) -> Columns:
     spread = np.zeros(len(centre))
     spread[kept] = spreads * half[kept]
     centre[kept] += means * half[kept]
-    return Columns(centre, spread, standard)
+    return Columns(centre, spread), standard
 
 
 def _bounds(X: Array) -> tuple[Array, Array]:
@@ -73,7 +79,7 @@ def _bounds(X: Array) -> tuple[Array, Array]:
         return np.maximum(low - margin, X.min(axis=0)), np.minimum(high + margin, X.max(axis=0))
 
 
-def _standardise_sparse(X: csr_array) -> Columns:
+def _standardise_sparse(X: csr_array) -> tuple[Columns, Matrix]:
     X = X.astype(np.float64)
     X.sum_duplicates()
     rows, columns = X.shape
@@ -89,7 +95,7 @@ def _standardise_sparse(X: csr_array) -> Columns:
     # A column that is never zero loses no sparsity by being centred, and may be far from zero.
     X.data -= np.where(absent == 0, means, 0)[varying][X.indices]
     X.data /= spreads[varying][X.indices]
-    return Columns(means * size, np.where(varying, spreads * size, 0), X.astype(np.float32))
+    return Columns(means * size, np.where(varying, spreads * size, 0)), X.astype(np.float32)
 
 
 def distinct_rows(standard: Matrix, y: Array, rng: np.random.Generator) -> Array:

@@ -9,9 +9,8 @@ from lowfold.mmi.classifiers.selection import fit_classifier
 from lowfold.mmi.estimator import MMIProjection
 from lowfold.mmi.mapping import Mapping
 from lowfold.mmi.sampling import Split, stratified_rows
-from lowfold.mmi.search.problem import Problem
 from lowfold.mmi.space import between_class, discriminant_axes
-from lowfold.mmi.training import pose
+from lowfold.mmi.training import Sample, draw_sample
 
 PLOT_ROWS = 3000
 PLOT_COLUMNS = 64
@@ -24,10 +23,9 @@ def baselines(estimator: MMIProjection, X: Matrix, y: Array, held_out: Matrix) -
     priors = estimator.class_shares(np.arange(y.max() + 1), y)
     predictions = {}
     with thread_map(estimator.n_jobs) as map_:
-        X, columns, problem = pose(X, y, priors, params, map_, lambda *_: None)
-        for name, (weights, trial) in _classical(problem, params.n_components).items():
-            mapping = Mapping(columns.mean, columns.to_weights(weights))
-            outputs = problem.data.with_values(mapping.apply(X))
+        sample = draw_sample(X, y, priors, params, map_)
+        for name, (mapping, trial) in _classical(sample, params.n_components).items():
+            outputs = sample.outputs(mapping)
             classifier = fit_classifier(params.classifier, outputs, trial, params.random_state, map_)
             predictions[name] = classifier.predict(mapping.apply(held_out))
     return predictions
@@ -48,11 +46,8 @@ def plot_sample(estimator: MMIProjection, X: Matrix, y: Array) -> dict[str, Arra
     rows = stratified_rows(y, PLOT_ROWS, np.random.default_rng(params.random_state))
     shown = X[rows]
     with thread_map(1) as map_:
-        _, columns, problem = pose(X, y, model.classifier.priors, params, map_, lambda *_: None)
-        views = {
-            name: Mapping(columns.mean, columns.to_weights(weights)).apply(shown)
-            for name, (weights, _) in _classical(problem, 2).items()
-        }
+        sample = draw_sample(X, y, model.classifier.priors, params, map_)
+        views = {name: mapping.apply(shown) for name, (mapping, _) in _classical(sample, 2).items()}
     influence = model.influence[:, :4]
     strongest = np.argsort(-np.abs(influence).max(axis=1), kind="stable")[:PLOT_COLUMNS]
     spans = np.array_split(np.arange(estimator.n_iter_), min(PLOT_STEPS, estimator.n_iter_))
@@ -66,13 +61,19 @@ def plot_sample(estimator: MMIProjection, X: Matrix, y: Array) -> dict[str, Arra
     }
 
 
-def _classical(problem: Problem, d: int) -> dict[str, tuple[Array, Split]]:
-    """Each method's weights on the standardised columns, and a trial for choosing its classifier."""
-    space = problem.space("standard")
-    split = Split.of(space.data, problem.held)
-    shrunk = space.variances + (len(space.variances) / len(problem.held)) ** 2 + 1e-6
-    lda, trial = (discriminant_axes(between_class(data), shrunk, d) for data in (space.data, split.fit))
+def _classical(sample: Sample, d: int) -> dict[str, tuple[Mapping, Split]]:
+    """Each method's mapping, and a trial for choosing its classifier."""
+    space = sample.problem.space("standard")
+    split = Split.of(space.data, sample.problem.held)
+    lda, trial = (
+        discriminant_axes(between_class(data), space.shrunk_variances, d) for data in (space.data, split.fit)
+    )
+    pca = np.eye(len(lda), min(d, len(lda)))
+
+    def mapping(W: Array) -> Mapping:
+        return Mapping(sample.columns.mean, sample.columns.to_weights(space.basis @ W))
+
     return {
-        "pca": (space.basis[:, :d], split.mapped(lambda X: X[:, :d].astype(np.float64))),
-        "lda": (space.basis @ lda, split.mapped(lambda X: X @ trial)),
+        "pca": (mapping(pca), split.mapped(lambda X: X @ pca)),
+        "lda": (mapping(lda), split.mapped(lambda X: X @ trial)),
     }

@@ -54,12 +54,12 @@ class Mapping:
         with np.errstate(all="ignore"):
             return in_chunks(self._apply, X, max(width, stored), self.n_components)
 
-    def rotated(self, rotation: Array) -> Self:
-        """The mapping whose output is this one's times `rotation`."""
+    def times(self, matrix: Array) -> Self:
+        """The mapping whose output is this one's times `matrix`."""
         units = self.units and replace(
-            self.units, weights=self.units.weights @ rotation, offset=self.units.offset @ rotation
+            self.units, weights=self.units.weights @ matrix, offset=self.units.offset @ matrix
         )
-        return replace(self, weights=self.weights @ rotation, units=units)
+        return replace(self, weights=self.weights @ matrix, units=units)
 
     def _apply(self, X: Matrix) -> Array:
         # Centring first keeps the digits of values that are large beside their spread.

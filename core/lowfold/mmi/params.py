@@ -43,6 +43,11 @@ class MMIParams(Params):
     )
     random_state: int = Field(0, ge=0, lt=2**32, description="The same seed gives the same model.")
 
+    @property
+    def orthonormal(self) -> bool:
+        """Whether the criterion is one of the paper's, whose weights are held orthonormal."""
+        return self.criterion in ("quadratic", "cauchy_schwarz")
+
 
 def check(params: MMIParams, shape: Shape) -> None:
     if shape.classes < 2:

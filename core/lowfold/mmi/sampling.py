@@ -123,13 +123,13 @@ def draw_batches(data: Labelled, size: int, count: int, rng: np.random.Generator
     return batches
 
 
-def first_good(gains: Sequence[Array], weights: Array) -> int:
-    """The first candidate whose mean gain over held-out rows is within a standard error of the best."""
+def first_good(gains: Sequence[Array], weights: Array, margin: float = 1.0) -> int:
+    """The first candidate whose mean gain over held-out rows is within `margin` standard errors of the best."""
     best = max(gains, key=lambda gain: weights @ gain)
     gaps = best - np.array(gains)
     means = gaps @ weights
     errors = np.sqrt((gaps - means[:, None]) ** 2 @ weights**2)
-    return int(np.argmax(means <= errors))
+    return int(np.argmax(means <= margin * errors))
 
 
 def _count_up(counts: Array) -> Array:

@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import qr
 from scipy.sparse import csr_array
 
 from lowfold.arrays import Array, Matrix
 from lowfold.mmi.sampling import Labelled
 
-EXACT_WIDTH = 1024  # Wider data is sketched down to at most SKETCH_RANK axes first.
-SKETCH_RANK = 512
+EXACT_WIDTH = 1024  # Wider data is sketched first, as is narrower data with few rows.
 SKETCH_VALUES = 2**25
 
 
@@ -18,18 +18,22 @@ class Space(NamedTuple):
     variances: Array  # (k,), falling
     data: Labelled  # the rows on those axes, centred, as float32
 
+    @property
+    def shrunk_variances(self) -> Array:
+        """Safe to divide by: the fewer the rows for each axis, the more is added."""
+        return self.variances + (len(self.variances) / len(self.data.y)) ** 2 + 1e-5
+
 
 def principal_space(data: Labelled, scale: Array, held: Array, rank: int, rng: np.random.Generator) -> Space:
-    """The axes of the columns times `scale`, at least `rank` of them if the rows span that many.
-
-    The labels of the `held` rows are not read.
-    """
+    """The axes of the columns times `scale`, at least `rank` of them if the rows span that many."""
     X = data.X
-    if isinstance(X, np.ndarray) and X.shape[1] <= max(rank, min(EXACT_WIDTH, len(X))):
+    rows, columns = X.shape
+    size = max(rank + 1, min(max(64, rows // 10), EXACT_WIDTH // 2, SKETCH_VALUES // columns // 2))
+    if isinstance(X, np.ndarray) and columns <= 2 * size:
         variances, axes = _eigen((X.T @ X) * np.outer(scale, scale) / len(X))
         basis = scale[:, None] * axes
         return Space(basis, variances, data.with_values(X @ basis.astype(np.float32)))
-    basis = _sketch(data, scale.astype(np.float32)[:, None], held, rank, rng)
+    basis = _sketch(data, scale.astype(np.float32)[:, None], held, size, rng)
     Z = _centred(X @ basis)
     variances, axes = _eigen(Z.T @ Z / len(Z))
     axes = axes.astype(np.float32)
@@ -43,21 +47,20 @@ def _eigen(moments: Array) -> tuple[Array, Array]:
     return np.maximum(values[::-1][:rank], 1e-30), vectors[:, ::-1][:, :rank]
 
 
-def _sketch(data: Labelled, scale: Array, held: Array, rank: int, rng: np.random.Generator) -> Array:
-    """A basis that holds the class means and about the leading principal axes (a randomised range finder)."""
-    rows, columns = data.X.shape
-    size = min(rows, max(rank + 1, min(SKETCH_RANK, SKETCH_VALUES // columns)))
-    if size == rows:
-        mixtures = np.eye(rows, dtype=np.float32)
-    else:
-        mixtures = rng.standard_normal((rows, size), np.float32)
-        mixtures = _centred(data.X @ (scale**2 * (data.X.T @ _centred(mixtures))))
-        by_class = rng.standard_normal((len(data.priors), min(len(data.priors) - 1, size // 2)), np.float32)
-        mixtures[:, : by_class.shape[1]] = np.where(held[:, None], 0, by_class[data.y])
-        mixtures = np.linalg.qr(mixtures).Q
-    directions = scale * (data.X.T @ _centred(mixtures))
-    lengths, axes = _eigen(directions.T @ directions)
-    return scale * (directions @ (axes / np.sqrt(lengths)).astype(np.float32))
+def _sketch(data: Labelled, scale: Array, held: Array, size: int, rng: np.random.Generator) -> Array:
+    """An orthonormal basis, times `scale`, for about `size` leading principal axes and the class means.
+
+    Shrinkage treats the trailing axes alike, so among them only the means' directions matter. Those of
+    the held-out rows come separately, or the basis would point a fit towards them.
+    """
+    X, classes = data.X, len(data.priors)
+    mixtures = _centred(rng.standard_normal((X.shape[0], size), np.float32))
+    leading = _centred(X @ (scale**2 * (X.T @ mixtures)))
+    by_class = rng.standard_normal((classes, min(classes, size // 2)), np.float32)[data.y]
+    mixtures = np.hstack([leading, by_class * held[:, None], by_class * ~held[:, None]])
+    mixtures = qr(_centred(mixtures), mode="economic", check_finite=False)[0]
+    directions = scale * (X.T @ _centred(mixtures))
+    return scale * qr(directions, mode="economic", check_finite=False)[0]
 
 
 def _centred(values: Array) -> Array:
@@ -90,7 +93,8 @@ def relevance(data: Labelled) -> Array:
     total = (np.einsum("ij,ij->j", X, X) if isinstance(X, np.ndarray) else (X * X).sum(axis=0)) - n * means**2
     explained = between / np.maximum(total, 1e-6) - (np.count_nonzero(counts) - 1) / n
     explained = np.maximum(explained, 0)
-    return np.sqrt(explained + 0.02 * explained.mean() + 1e-9)
+    squares = explained + 0.02 * explained.mean() + 1e-9
+    return np.sqrt(squares / squares.mean())
 
 
 def discriminant_axes(between: Array, variances: Array, d: int) -> Array:

@@ -30,7 +30,7 @@ def fit_classifier(kind: str, data: Labelled, trial: Split, seed: int, map_: Map
     """Fit to projected rows. `trial` is a projection fitted without its held-out rows, applied to both."""
     recipes = _recipes(kind, data)
     unit = _unit(trial.fit.X)
-    points = trial.mapped(lambda Y: normalise(Y, unit))
+    points = trial.mapped(lambda Y: normalise(np.array(Y, np.float64, order="C"), unit))
     trials = list(map_(lambda recipe: _try(recipe, points, seed), recipes))
     best = first_good([trial.gains for trial in trials], points.held.weights)
     unit = _unit(data.X)

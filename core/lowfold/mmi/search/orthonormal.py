@@ -10,7 +10,6 @@ from lowfold.arrays import Array
 from lowfold.compute import Map
 from lowfold.mmi.criteria.givens import angle_gradient, rotated_frame
 from lowfold.mmi.criteria.quadratic import Block, information
-from lowfold.mmi.criteria.shannon import SIGMA
 from lowfold.mmi.sampling import Labelled, Split, draw_batches, first_good
 from lowfold.mmi.search.problem import Found, Problem, held_out_gains
 from lowfold.mmi.space import between_class, discriminant_axes, filled, within_class_variance
@@ -18,7 +17,7 @@ from lowfold.mmi.space import between_class, discriminant_axes, filled, within_c
 RACE_ROWS = 1024
 BLOCK_ROWS = 2048
 MAX_BLOCKS = 8
-STAGES = 3
+STAGES = (0, 0.5, 1)
 MAX_ITER = 40
 MAX_ROTATION_WORK = 2**28  # One evaluation turns d^2 (k - d) values; trailing axes are dropped to fit this.
 
@@ -93,56 +92,49 @@ class Objective:
 
 
 def search(problem: Problem) -> Found:
-    whiten = problem.params.whiten
-    options = [False, True] if whiten == "auto" else [whiten]
-    found = [_search(problem, option, done / len(options)) for done, option in enumerate(options)]
-    gains = [held_out_gains(_in_windows(candidate)) for candidate in found]
-    return found[first_good(gains, found[0].trial.held.weights)]
+    count = len(problem.scalings)
+    found = [_search(problem.part(i / count, (i + 1) / count), s) for i, s in enumerate(problem.scalings)]
+    gains = [held_out_gains(candidate.trial, candidate.sigma / 2) for candidate in found]
+    return found[first_good(gains, problem.held_weights)]
 
 
-def _in_windows(found: Found) -> Split:
-    return found.trial.mapped(lambda Y: Y * (2 * SIGMA / found.sigma))
-
-
-def _search(problem: Problem, whiten: bool, done: float) -> Found:
-    params, rng = problem.params, problem.rng
-    space = problem.space("standard" if whiten else "raw")
+def _search(problem: Problem, scaling: str) -> Found:
+    problem.progress(0.0, "trying starts")
+    params, space, raw = problem.params, problem.space(scaling), scaling == "raw"
     d = min(params.n_components, len(space.variances))
     k = min(len(space.variances), d + MAX_ROTATION_WORK // d**2)
-    shrunk = space.variances[:k] + (k / len(problem.held)) ** 2 + 1e-5
-    stretch = shrunk**-0.5 if whiten else np.ones(k)
-    # The raw space is the caller's divided by one number, which is undone so that W is orthonormal there.
-    unit = (
-        1.0
-        if whiten
-        else problem.spread.max() * np.sqrt(np.mean((problem.spread / problem.spread.max()) ** 2))
-    )
+    shrunk = space.shrunk_variances[:k]
+    stretch, unit = (np.ones(k), problem.raw_unit) if raw else (shrunk**-0.5, 1.0)
     data = space.data.with_values(space.data.X[:, :k] * stretch.astype(np.float32))
     split = Split.of(data, problem.held)
     sigma, max_iter = params.sigma and params.sigma / unit, params.max_iter or MAX_ITER
-
-    problem.progress(done, "trying starts")
     lda = discriminant_axes(between_class(split.fit) / stretch, shrunk, d) / stretch[:, None]
-    starts = [("pca", np.eye(k, d)), ("lda", filled(lda, d))]
-    starts += [("random", rng.standard_normal((k, d))) for _ in range(3)]
-    race = Objective(params.criterion, split.fit, RACE_ROWS, 1, rng)
+    start, W = _race(problem, split.fit, filled(lda, d), sigma, max_iter)
 
-    def run(start: tuple[str, Array]) -> Turned:
-        W = np.linalg.qr(start[1]).Q
-        return race.turn(W, sigma, max_iter) if sigma else race.narrow(W, np.linspace(0, 1, STAGES), max_iter)
+    problem.progress(0.6, "optimising")
+    final = Objective(params.criterion, data, BLOCK_ROWS, MAX_BLOCKS, problem.rng, problem.map)
+    turned = final.turn(W, sigma or final.widths(W)[1], max_iter)
+    basis = space.basis[:, :k] * stretch * unit
+    trial = split.mapped(lambda X: X @ W * unit)
+    scaling = "raw" if raw else "whitened"
+    return Found(
+        basis @ turned.W, basis @ W, trial, np.array(turned.history), start, scaling, turned.sigma * unit
+    )
+
+
+def _race(
+    problem: Problem, data: Labelled, lda: Array, sigma: float | None, max_iter: int
+) -> tuple[str, Array]:
+    """The best of the paper's five starts, on a sample of the rows."""
+    names = ["pca", "lda", "random", "random", "random"]
+    starts = [np.eye(*lda.shape), lda, *problem.rng.standard_normal((3, *lda.shape))]
+    objective = Objective(problem.params.criterion, data, RACE_ROWS, 1, problem.rng)
+
+    def run(start: Array) -> Turned:
+        W = np.linalg.qr(start).Q
+        return objective.turn(W, sigma, max_iter) if sigma else objective.narrow(W, STAGES, max_iter)
 
     results = list(problem.map(run, starts))
     common = float(np.median([result.sigma for result in results]))  # I is comparable at one width only.
-    best = int(np.argmax([race(result.W, common)[0] for result in results]))
-
-    problem.progress(done + 0.3, "optimising")
-    final, W = Objective(params.criterion, data, BLOCK_ROWS, MAX_BLOCKS, rng, problem.map), results[best].W
-    turned = final.turn(W, sigma or final.widths(W)[1], max_iter)
-    return Found(
-        space.basis[:, :k] @ (stretch[:, None] * turned.W) * unit,
-        split.mapped(lambda X: X @ W * unit),
-        np.array(turned.history),
-        starts[best][0],
-        "whitened" if whiten else "raw",
-        turned.sigma * unit,
-    )
+    best = int(np.argmax([objective(result.W, common)[0] for result in results]))
+    return names[best], results[best].W

@@ -1,7 +1,8 @@
 """The search under the Shannon criterion. Held-out rows choose the scaling, ridge, start and stopping."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -9,24 +10,18 @@ from lowfold.arrays import Array
 from lowfold.mmi.criteria.shannon import SIGMA, ascend
 from lowfold.mmi.sampling import Batches, Labelled, Split, draw_batches, first_good
 from lowfold.mmi.search.orthonormal import Objective
-from lowfold.mmi.search.problem import Found, Problem, held_out_gains
+from lowfold.mmi.search.problem import Found, Problem, held_out_gains, posterior_floors
 from lowfold.mmi.space import Space, between_class, discriminant_axes, filled, within_class_variance
 
-T = dict(
-    floor=0.02,
-    ridge=0.05,
-    shrinks=(0.03, 0.3, 3, 30),
-    rate=0.15,
-    final_rate=0.06,
-    short=60,
-    long=400,
-    batch=256,
-    big=512,
-    random=3,
-    within=1.0,
-    quad=1,
-    scalings=["standard", "relevance"],
-)
+SHRINKAGES = (30, 3, 0.3, 0.01)  # Added to the variances, in units of axes per row.
+RIDGE_PER_SHRINKAGE = 0.05
+MAX_RACED_COMPONENTS = 8  # With more, all starts end alike.
+RATE = 0.25
+LONG_RATE = 0.15
+POLISH_RATE = 0.05
+SE = 0.0
+LONG = 8
+FINALISTS = 2
 
 
 class Arena(NamedTuple):
@@ -37,6 +32,26 @@ class Arena(NamedTuple):
     split: Split
     between: Array
 
+    @classmethod
+    def of(cls, problem: Problem, scaling: str) -> Self:
+        space = problem.space(scaling)
+        split = Split.of(space.data, problem.held)
+        return cls(scaling, space, split, between_class(split.fit))
+
+
+class Run(NamedTuple):
+    """A stretch of ascent: its batches, and a rate for each step that falls to 0."""
+
+    batches: Batches
+    rates: Array
+
+    @classmethod
+    def of(cls, problem: Problem, data: Labelled, size: int, steps: int, rate: float) -> Self:
+        steps = min(steps, problem.params.max_iter or steps)
+        size = min(size, max(64, len(data.y) // 3, 4 * len(data.priors)))
+        batches = draw_batches(data, size, min(steps, 400), problem.rng)
+        return cls(batches, np.linspace(rate, 0, steps, endpoint=False, dtype=np.float32))
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -45,93 +60,100 @@ class Candidate:
     start: str
     W: Array  # (k, d)
     history: Array
+    gains: Array  # on the held-out rows, once it has been raced
+
+    @classmethod
+    def starting(cls, arena: Arena, shrinkage: float, start: str, W: Array) -> Self:
+        """Scale W so that a class is a little wider than the window."""
+        Y = arena.split.fit.with_values(arena.split.fit.X @ W.astype(np.float32))
+        least = 0.1 * shrinkage * np.sum(W**2) + 1e-3 * arena.space.variances @ np.sum(W**2, axis=1)
+        scale = np.sqrt(W.shape[1] ** 0.5 / (within_class_variance(Y) + least + 1e-12))
+        return cls(arena, shrinkage, start, (scale * W).astype(np.float32), np.empty(0), np.empty(0))
 
     @property
     def variances(self) -> Array:
-        return self.arena.space.variances + self.shrinkage
+        return (self.arena.space.variances + self.shrinkage).astype(np.float32)
 
     def projected(self) -> Split:
-        return self.arena.split.mapped(lambda X: X @ self.W.astype(np.float32))
+        return self.arena.split.mapped(lambda X: X @ self.W)
 
-    def climbed(self, data: Labelled, batches: Batches, steps: int, rate: float) -> "Candidate":
-        W = np.array(self.W.T, np.float32, order="C")
-        floors = np.minimum(T["floor"], 2 * data.priors)
-        rates = np.linspace(rate, 0, steps + 1, dtype=np.float32)[:-1]
-        ridge, variances = T["ridge"] * self.shrinkage, self.variances.astype(np.float32)
-        values = ascend(W, data.X, data.y, data.priors, floors, *batches, variances, ridge, rates)
+    def climbed(self, data: Labelled, run: Run) -> Self:
+        W, ridge = self.W.T.copy(), RIDGE_PER_SHRINKAGE * self.shrinkage
+        floors = posterior_floors(data.priors)
+        values = ascend(
+            W, data.X, data.y, data.priors, floors, *run.batches, self.variances, ridge, run.rates
+        )
         return replace(self, W=W.T, history=np.concatenate([self.history, values]))
 
 
 def search(problem: Problem) -> Found:
-    params, rng = problem.params, problem.rng
-    scalings = T["scalings"] if params.whiten else ["raw"]
-    arenas = list(problem.map(lambda scaling: _arena(problem, scaling), scalings))
-    fit, weights = arenas[0].split.fit, arenas[0].split.held.weights
-    n = len(fit.y)
-    short = draw_batches(fit, min(T["batch"], max(64, n // 3)), T["short"], rng)
+    problem.progress(0.0, "choosing the scaling")
+    arenas = list(problem.map(lambda scaling: Arena.of(problem, scaling), problem.scalings))
+    fit, all_rows = arenas[0].split.fit, problem.data
+    short = Run.of(problem, fit, 256, min(60, 20 + len(fit.y) // 20), RATE)
+    tried = _race(problem, [_lda(problem, arena, s) for s in SHRINKAGES for arena in arenas], short)
+    best = tried[first_good([candidate.gains for candidate in tried], problem.held_weights, SE)]
 
-    def race(candidates):
-        def run(c):
-            c = c.climbed(c.arena.split.fit, short, T["short"], T["rate"])
-            return c, held_out_gains(c.projected())
+    problem.progress(0.3, "trying starts")
+    ranked = _ranked(problem, [best, *_race(problem, list(_other_starts(problem, best)), short)])
 
-        return list(problem.map(run, candidates))
+    problem.progress(0.5, "optimising")
+    steps = _steps(len(fit.y), *best.W.shape)
+    long = Run.of(problem, fit, 512, problem.params.max_iter or steps, LONG_RATE)
+    best = _ranked(problem, [*_race(problem, ranked[:FINALISTS], long), ranked[0]])[0]
 
-    def lda(arena, s):
-        k = len(arena.space.variances)
-        s = s * k / n
-        d = min(k, params.n_components)
-        return _start(
-            arena, s, "lda", filled(discriminant_axes(arena.between, arena.space.variances + s, d), d)
-        )
-
-    results = race([lda(a, s) for a in arenas for s in T["shrinks"]])
-    best, gain = max(results, key=lambda r: weights @ r[1])
-    k, d = best.W.shape
-    starts = [("pca", np.eye(k, d))] + [
-        (
-            "random",
-            rng.standard_normal((k, d)) * np.sqrt(best.arena.space.variances / best.variances)[:, None],
-        )
-        for _ in range(T["random"])
-    ]
-    if T["quad"] and params.criterion == "auto":
-        stretch = best.variances**-0.5
-        f = best.arena.split.fit
-        objective = Objective("quadratic", f.with_values(f.X * stretch.astype(np.float32)), 384, 1, rng)
-        starts.append(("quadratic", stretch[:, None] * objective.narrow(np.eye(k, d), (0.5, 1), 10).W))
-    results = [(best, gain), *race([_start(best.arena, best.shrinkage, *s) for s in starts])]
-    best, gain = results[first_good([r[1] for r in results], weights)]
-    steps = int(min(T["long"], max(T["short"], n / 6)))
-    size = min(T["big"], max(64, n // 3))
-    data = best.arena.space.data
-    final = best.climbed(data, draw_batches(data, size, steps, rng), steps, T["final_rate"])
+    problem.progress(0.9, "refining on all rows")
+    final = best.climbed(
+        best.arena.space.data, Run.of(problem, all_rows, 512, max(40, steps // 3), POLISH_RATE)
+    )
+    basis, ridge = best.arena.space.basis, RIDGE_PER_SHRINKAGE * best.shrinkage
     return Found(
-        best.arena.space.basis @ final.W,
+        basis @ final.W,
+        basis @ best.W,
         best.projected(),
         final.history,
         best.start,
         best.arena.scaling,
         SIGMA,
-        T["ridge"] * best.shrinkage,
+        ridge,
     )
 
 
-def _arena(problem: Problem, scaling: str) -> Arena:
-    space = problem.space(scaling)
-    split = Split.of(space.data, problem.held)
-    return Arena(scaling, space, split, between_class(split.fit))
+def _steps(rows: int, k: int, d: int) -> int:
+    """More rows support a finer optimum. Very many weights make each step dear."""
+    return max(40, min(rows // LONG, 2000, 2**25 // ((k + 1024) * d)))
 
 
-def _start(arena: Arena, shrinkage: float, name: str, W: Array) -> Candidate:
-    fit = arena.split.fit
-    Y = fit.X @ W.astype(np.float32)
-    within = (
-        within_class_variance(fit.with_values(Y))
-        + shrinkage * np.sum(W**2) * 0.1
-        + 1e-3 * Y.var(axis=0).sum()
-        + 1e-12
-    )
-    return Candidate(
-        arena, shrinkage, name, W * np.sqrt(T["within"] * W.shape[1] ** 0.5 / within), np.empty(0)
-    )
+def _race(problem: Problem, candidates: Sequence[Candidate], run: Run) -> list[Candidate]:
+    def climb(candidate: Candidate) -> Candidate:
+        candidate = candidate.climbed(candidate.arena.split.fit, run)
+        return replace(candidate, gains=held_out_gains(candidate.projected()))
+
+    return list(problem.map(climb, candidates))
+
+
+def _ranked(problem: Problem, candidates: Sequence[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda candidate: -problem.held_weights @ candidate.gains)
+
+
+def _lda(problem: Problem, arena: Arena, shrinkage_per_axis: float) -> Candidate:
+    variances = arena.space.variances
+    d = min(len(variances), problem.params.n_components)
+    shrinkage = shrinkage_per_axis * len(variances) / len(arena.split.fit.y)
+    W = filled(discriminant_axes(arena.between, variances + shrinkage, d), d)
+    return Candidate.starting(arena, shrinkage, "lda", W)
+
+
+def _other_starts(problem: Problem, like: Candidate) -> Iterator[Candidate]:
+    (k, d), arena, fit = like.W.shape, like.arena, like.arena.split.fit
+    yield Candidate.starting(arena, like.shrinkage, "pca", np.eye(k, d))
+    if d > MAX_RACED_COMPONENTS:
+        return
+    whitener = like.variances**-0.5
+    if problem.params.criterion == "auto":
+        quadratic = Objective("quadratic", fit.with_values(fit.X * whitener), 384, 1, problem.rng)
+        W = quadratic.narrow(np.eye(k, d), stages=[0.7], max_iter=10).W
+        yield Candidate.starting(arena, like.shrinkage, "quadratic", whitener[:, None] * W)
+    for _ in range(min(12, 2 + len(fit.y) // (500 * d))):
+        W = problem.rng.standard_normal((k, d)) * (np.sqrt(arena.space.variances) * whitener)[:, None]
+        yield Candidate.starting(arena, like.shrinkage, "random", W)

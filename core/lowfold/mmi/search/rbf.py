@@ -1,0 +1,82 @@
+"""The non-linear mapping: Gaussian units at class centres join the inputs, and the search runs again."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from lowfold.arrays import Array
+from lowfold.mmi.clusters import class_clusters
+from lowfold.mmi.mapping import Units, activations, in_chunks
+from lowfold.mmi.sampling import Labelled, Split, first_good, quotas
+from lowfold.mmi.search import stochastic
+from lowfold.mmi.search.problem import Found, Problem, held_out_gains
+
+METRIC_RANK = 16
+MAX_UNITS = 512
+ROWS_PER_UNIT = 12
+WIDTH = 1.0
+GAIN = 1.0
+
+
+def bend(problem: Problem, linear: Found, search: Callable[[Problem], Found]) -> tuple[Found, Units | None]:
+    """Returns the linear projection unchanged unless units do clearly better on the held-out rows.
+
+    The units' basis, like the weights, is on the standardised columns.
+    """
+    metric = _metric(problem.part(0.0, 0.3))
+    U = _project(problem.data, metric)
+    centres, width = _place_units(Split.of(U, problem.held).fit, problem.rng)
+    G = in_chunks(lambda rows: activations(rows / width, centres), U.X, len(centres), len(centres))
+
+    straight = np.hstack([linear.trial_weights, metric])
+    L = _project(problem.data, straight).X
+    straight_scale, unit_scale, unit_means = _unit_scale(L), GAIN * _unit_scale(G), G.mean(axis=0)
+    features = np.hstack([L * straight_scale, (G - unit_means) * unit_scale], dtype=np.float32)
+    bent = search(
+        replace(
+            problem.part(0.4, 1.0),
+            data=problem.data.with_values(features),
+            spread=np.ones(features.shape[1]),
+            scalings=("standard",),
+        )
+    )
+    if first_good([_gains(linear), _gains(bent)], problem.held_weights) == 0:
+        return linear, None
+    direct, through_units = np.split(bent.weights, [straight.shape[1]])
+    weights = through_units * unit_scale
+    units = Units(metric / width, centres, weights, -unit_means @ weights)
+    return bent._replace(weights=straight @ direct * straight_scale, scaling=linear.scaling), units
+
+
+def _gains(found: Found) -> Array:
+    return held_out_gains(found.trial, found.sigma)
+
+
+def _metric(problem: Problem) -> Array:
+    """A wider linear projection, so that distances to the centres ignore noise. It saw no held-out row."""
+    rank = max(METRIC_RANK, problem.params.n_components)
+    params = problem.params.model_copy(update={"n_components": rank, "criterion": "shannon", "max_iter": 60})
+    return stochastic.search(replace(problem, params=params)).trial_weights
+
+
+def _project(data: Labelled, weights: Array) -> Labelled:
+    values = data.X @ weights.astype(np.float32)
+    return data.with_values(values - values.mean(axis=0))
+
+
+def _place_units(data: Labelled, rng: np.random.Generator) -> tuple[Array, float]:
+    """The centres, in widths, and the width: about the distance from a centre to its near neighbours."""
+    counts = data.counts
+    size = min(MAX_UNITS, max(16, len(data.y) // ROWS_PER_UNIT))
+    centres = class_clusters(data, quotas(-(-counts // 2), size, np.sqrt(counts)), rng).centres
+    centres = centres[rng.permutation(len(centres))[:MAX_UNITS]].astype(np.float64)
+    neighbour = min(len(centres) - 1, max(2, len(centres) // 20))
+    width = WIDTH * np.median(np.partition(cdist(centres, centres), neighbour)[:, neighbour])
+    width = max(width, 1e-3 * np.abs(centres).max(), 1e-12)
+    return centres / width, width
+
+
+def _unit_scale(values: Array) -> float:
+    return 1 / max(float(np.sqrt(values.var(axis=0).mean())), 1e-12)
