@@ -1,0 +1,201 @@
+"""How a delimited file is laid out, told from its first rows: separator, titles, header and decimal mark."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice, pairwise
+from typing import NamedTuple
+
+from lowfold.data import Schema, spelling
+from lowfold.data.names import default_names, fold
+
+_DELIMITERS = "\t;|, "  # The earlier wins a tie: 1,5;2,5 has two cells.
+_SAMPLE_ROWS = 200
+_SAMPLE_CELLS = 20_000
+_NUMBER = re.compile(spelling.NUMBER_LIKE)
+_STYLES = {mark: re.compile(pattern) for mark, pattern in spelling.NUMBER.items()}
+_COMMENT = ("#", "//", "%")
+
+
+class Row(NamedTuple):
+    cells: list[str]
+    end: int  # the lines up to and including it
+
+
+class Dialect(NamedTuple):
+    delimiter: str
+    skipped_lines: int  # above the first row of data
+    names: list[str]
+    named: bool
+    sample: list[list[str]]  # the first rows of data
+
+
+def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+    """The rows that are not empty, without stray spaces."""
+    if delimiter == " ":
+        lines = (line.rstrip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    for cells in reader:
+        if any(cells := [cell.strip() for cell in cells]):
+            yield Row(cells, reader.line_num)
+
+
+def find_dialect(head: str, schema: Schema | None) -> Dialect | None:
+    """None if there are no rows."""
+    delimiter, rows = _find_delimiter(head, schema)
+    if not rows:
+        return None
+    width = _usual_width(rows)
+    header = _header_by_schema(rows, schema) if schema else None
+    if header is None:
+        first = _skip_titles(rows, width)
+        if _is_header(rows[first].cells, [row.cells for row in rows[first + 1 :]], schema):
+            header = first
+        elif first and len(rows[first - 1].cells) > 1 and not rows[first - 1].cells[0].startswith(_COMMENT):
+            # A header that is a cell short, or else a ragged row: either way not to be passed over.
+            above = rows[first - 1].cells
+            header = first - 1 if abs(len(above) - width) == 1 and not _count_numbers(above) else None
+    if header is None:
+        data = [row.cells for row in rows[first:] if len(row.cells) == width]
+        return Dialect(delimiter, rows[first - 1].end if first else 0, default_names(width), False, data)
+    width = _usual_width(rows[header + 1 :] or rows[header:])
+    data = [row.cells for row in rows[header + 1 :] if len(row.cells) == width]
+    names = _names(rows[header].cells, width, data)
+    return Dialect(delimiter, rows[header].end, names, True, [row for row in data if len(row) == len(names)])
+
+
+def _sample(head: str, delimiter: str) -> list[Row]:
+    rows, cells = [], 0
+    for row in islice(split_rows(io.StringIO(head, newline=""), delimiter), _SAMPLE_ROWS):
+        rows.append(row)
+        cells += len(row.cells)
+        if cells > _SAMPLE_CELLS and len(rows) > 20:
+            break
+    return rows
+
+
+def _usual_width(rows: list[Row]) -> int:
+    """Titles and comments, which have one cell, may outnumber the rows of a short table."""
+    counts = Counter(
+        len(row.cells) for row in rows if not row.cells[0].startswith(_COMMENT) or row is rows[-1]
+    )
+    return max(counts, key=lambda width: (width > 1, counts[width], width))
+
+
+def _find_delimiter(head: str, schema: Schema | None) -> tuple[str, list[Row]]:
+    """The one that splits the most rows evenly. Spaces separate only numbers."""
+    best: tuple[tuple[bool, int], str, list[Row]] | None = None
+    for delimiter in _DELIMITERS:
+        if delimiter not in head or (delimiter == " " and best and best[0][0]):
+            continue
+        try:
+            rows = _sample(head, delimiter)
+        except csv.Error:  # Another separator makes whole lines into cells, which may be too long.
+            continue
+        width = _usual_width(rows) if rows else 0
+        even = [row for row in rows if len(row.cells) == width]
+        if width < 2 or (delimiter == " " and 2 * _count_numbers(even[-1].cells) < width):
+            continue
+        score = 2 * len(even) >= len(rows), len(even)
+        if best is None or score > best[0]:
+            best = score, delimiter, rows
+    if schema and schema.layout.n_columns == 1 and (trained := schema.layout.style.delimiter):
+        if best is None or (best[1] == "," == schema.layout.style.decimal):  # 1,5 is one cell.
+            return trained, _sample(head, trained)
+    return best[1:] if best else (",", _sample(head, ","))
+
+
+def _count_numbers(cells: Iterable[str]) -> int:
+    return sum(_NUMBER.match(cell) is not None for cell in cells)
+
+
+def _skip_titles(rows: list[Row], width: int) -> int:
+    """The first row of the table. A title is narrower, or padded with empty cells by a spreadsheet."""
+    for i, (cells, _) in enumerate(rows[:-1]):
+        filled, numbers = sum(map(bool, cells)), _count_numbers(cells)
+        if len(cells) != width:
+            if numbers > filled / 2 and (filled > 1 or width == 2):
+                return i  # A ragged row of data, which must be reported.
+        elif width == 1 or numbers == filled or filled > max(1, min(2, width // 2)) or cells[-1]:
+            return i
+        elif not any(all(row.cells[1:]) and not _count_numbers(row.cells) for row in rows[i + 1 : i + 10]):
+            return i  # No header follows, so this is a row with gaps.
+    return len(rows) - 1
+
+
+def _header_by_schema(rows: list[Row], schema: Schema) -> int | None:
+    """The first row that has the names of most of the model's columns."""
+    if schema.layout.given_names is None and schema.layout.n_columns > _SAMPLE_CELLS:
+        return None
+    names = set(map(fold, schema.columns))
+    found = (
+        i for i, row in enumerate(rows[:30]) if 2 * len(names.intersection(map(fold, row.cells))) > len(names)
+    )
+    return next(found, None)
+
+
+def _is_header(first: list[str], below: list[list[str]], schema: Schema | None) -> bool:
+    below = [row for row in below if len(row) == len(first)]
+    numbers = [cell for cell in first if _NUMBER.match(cell)]
+    if schema is not None:
+        # Without the model's names, only words where it takes numbers make a header.
+        words = [cell for cell in first if cell not in spelling.NUMBER_GAPS]
+        plain = len(schema.layout.special) < schema.layout.n_columns
+        return plain and not numbers and len(words) == len(first) - (first[0] == "") > 0
+    word_above_numbers = lone_word = repeated_word = False
+    for cell, *column in zip(first, *below, strict=True):
+        column = [value for value in column if value not in spelling.NUMBER_GAPS]
+        if cell in spelling.NUMBER_GAPS or _NUMBER.match(cell):
+            continue
+        if 2 * _count_numbers(column[:20]) > len(column[:20]):
+            word_above_numbers = True
+        elif cell in column:
+            repeated_word = True
+        elif 2 * len(set(column)) <= len(column):
+            lone_word = True
+    if not numbers:
+        return word_above_numbers or not repeated_word
+    # Names can be numbers: pandas counts from 0, and years and wavelengths rise.
+    counting = numbers == [str(i) for i in range(len(numbers))]
+    if counting and (word_above_numbers or lone_word or len(numbers) > 3):
+        return True
+    rising = all((len(a), a) < (len(b), b) for a, b in pairwise(number.split(".")[0] for number in numbers))
+    mostly_words = 2 * len(numbers) <= len(first)
+    return not repeated_word and (
+        (word_above_numbers and (rising or mostly_words)) or (lone_word and rising and len(numbers) > 4)
+    )
+
+
+def _names(header: list[str], width: int, data: list[list[str]]) -> list[str]:
+    if len(header) == width - 1:
+        # Rows end with a separator that the header lacks, or start with R's row names.
+        if not any(row[-1] for row in data):
+            header = [*header, ""]
+        elif len({row[0] for row in data}) == len(data) > 2:
+            header = ["", *header]
+    while len(header) > width and not header[-1]:
+        header = header[:-1]
+    return [name or f"Unnamed: {i}" for i, name in enumerate(header)]
+
+
+def find_decimal(cells: Iterable[str], delimiter: str) -> str | None:
+    """The mark that more cells can have only as a decimal mark. 1.234 may be either, and does not count."""
+    votes: Counter[str] = Counter()
+    for cell in cells:
+        fits = [mark for mark, style in _STYLES.items() if style.match(cell)]
+        if len(fits) == 1:
+            votes[fits[0]] += 1
+        elif fits and (mark := next((mark for mark in _STYLES if mark in cell), None)):
+            votes[f"{mark}?"] += 1
+    if delimiter == "," and votes["."]:  # Then "1,2" is more likely a list than a number.
+        return "."
+    if votes["."] or votes[","]:
+        return "." if votes["."] >= votes[","] else ","
+    # Nothing settles it, so go by custom: commas part the cells of those who write points, semicolons of the rest.
+    if delimiter == "," and (votes[".?"] or votes[",?"]):
+        return "."
+    if delimiter == ";":
+        return "," if votes[",?"] and not votes[".?"] else None
+    return "." if votes[".?"] and not votes[",?"] else None

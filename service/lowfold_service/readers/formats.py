@@ -1,0 +1,89 @@
+"""Telling formats apart. The content decides, since curl's Content-Type and file names are often wrong."""
+
+import re
+from pathlib import PurePosixPath
+from typing import Literal, TypeAlias
+
+from lowfold.errors import UnsupportedFormatError
+from lowfold_service.readers.source import Source
+
+Format: TypeAlias = Literal["CSV", "JSON", "JSON Lines", "Parquet", "Arrow", "npy", "npz", "ARFF", "svmlight"]
+
+_BY_MEDIA_TYPE: dict[str, Format] = {
+    "application/json": "JSON",
+    "application/x-ndjson": "JSON Lines",
+    "application/jsonl": "JSON Lines",
+    "text/csv": "CSV",
+    "text/tab-separated-values": "CSV",
+    "application/x-npy": "npy",
+    "application/x-npz": "npz",
+    "application/vnd.apache.arrow.stream": "Arrow",
+    "application/vnd.apache.arrow.file": "Arrow",
+    "application/vnd.apache.parquet": "Parquet",
+    "text/x-arff": "ARFF",
+    "text/x-svmlight": "svmlight",
+}
+MEDIA_TYPES = tuple(_BY_MEDIA_TYPE)
+
+_BY_SUFFIX: dict[str, Format] = {
+    ".csv": "CSV",
+    ".tsv": "CSV",
+    ".json": "JSON",
+    ".jsonl": "JSON Lines",
+    ".ndjson": "JSON Lines",
+    ".parquet": "Parquet",
+    ".arrow": "Arrow",
+    ".feather": "Arrow",
+    ".npy": "npy",
+    ".npz": "npz",
+    ".arff": "ARFF",
+    ".svm": "svmlight",
+    ".libsvm": "svmlight",
+    ".svmlight": "svmlight",
+}
+_BY_MAGIC: dict[bytes, Format] = {
+    b"\x93NUMPY": "npy",
+    b"PK\x03\x04": "npz",
+    b"PAR1\x15": "Parquet",
+    b"ARROW1\0\0": "Arrow",
+    b"\xff\xff\xff\xff": "Arrow",
+}
+_BINARY = frozenset(_BY_MAGIC.values())
+
+_ARFF = re.compile(rb"(?i)(?:\s*+%[^\r\n]*+)*+\s*+@relation\s")
+_SVMLIGHT = re.compile(
+    rb"(?:\s*+#[^\n]*+|\s*+[-+\d.,]++[ \t\r]*+(?=\n))*+\s*+(?:[-+\d.,eE]++[ \t]++)?(?:qid:\d++[ \t]++)?"
+    rb"\d++:[-+\d.eE]++(?:[ \t]++\d++:[-+\d.eE]++)*+[ \t]*+(?:[#\r\n]|\Z)"
+)
+_JSON = re.compile(rb'\s*+(?:\{\s*+["}]|\[\s*+[\[\]{])')
+_SECOND_DOCUMENT = re.compile(rb"[\]}][ \t\r]*+\n\s*+[\[{]")
+_ROW_LINE = re.compile(rb"\s*+\[[^\n]*\][ \t\r]*+\n\s*+\[")
+
+
+def declared_format(source: Source) -> Format | None:
+    name = (source.filename or "").lower().removesuffix(".gz").removesuffix(".bz2")
+    media_type = (source.media_type or "").partition(";")[0].strip().lower()
+    return _BY_SUFFIX.get(PurePosixPath(name).suffix) or _BY_MEDIA_TYPE.get(media_type)
+
+
+def binary_format(head: bytes) -> Format | None:
+    return next((found for magic, found in _BY_MAGIC.items() if head.startswith(magic)), None)
+
+
+def text_format(head: bytes, declared: Format | None) -> Format:
+    if _ARFF.match(head):
+        return "ARFF"
+    if _JSON.match(head) or _ROW_LINE.match(head):
+        first_line_end = head.find(b"\n", len(head) - len(head.lstrip()))
+        second = _SECOND_DOCUMENT.search(head)
+        several = second is not None and second.start() < first_line_end
+        return "JSON Lines" if several or declared == "JSON Lines" else "JSON"
+    if _SVMLIGHT.match(head):
+        return "svmlight"
+    if declared in _BINARY:
+        raise UnsupportedFormatError(
+            f"The data is sent as {declared}, but does not start as {declared} does."
+        )
+    if re.match(rb"(?i)\s*+<(\?xml|!doctype|html)", head):
+        raise UnsupportedFormatError("The data is XML or HTML. Send CSV, JSON, Parquet or another table.")
+    return declared or ("JSON" if head.lstrip().startswith(b"{") else "CSV")
