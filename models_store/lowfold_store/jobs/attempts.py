@@ -31,7 +31,8 @@ class Attempts:
         latest, number = None, 1
         while found := read_record(self._storage, self._shelf.key(job_id, f"attempt-{number}.json"), Attempt):
             latest, number = found, number + 1
-        return History(latest, latest and read_record(self._storage, self._key(latest, "ending"), Ending))
+        ending = read_record(self._storage, self._key(latest, "ending"), Ending) if latest else None
+        return History(latest, ending)
 
     def claim(self, job_id: str, allowed: int) -> Attempt | None:
         history = self.history(job_id)

@@ -92,6 +92,7 @@ class Jobs:
         outcome = self.outcome(id)
         if outcome is None:
             return self._unfinished(id)
+        self.shelf.record(id)  # A very late worker may have left an outcome for a job that has expired.
         if self.is_open(id):  # So that whoever sees "succeeded" can use the model at once.
             self._close(outcome)
         return outcome

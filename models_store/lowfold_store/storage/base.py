@@ -1,6 +1,7 @@
 """What the store asks of a place to keep bytes."""
 
 import errno
+import os
 import secrets
 import shutil
 import time
@@ -23,7 +24,7 @@ def disk_errors() -> Iterator[None]:
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise StorageFullError("The storage is full. Free some space, then try again.") from error
-        raise StorageError(f"The storage failed ({errno.errorcode.get(error.errno or 0, 'EIO')}).") from error
+        raise StorageError(f"The storage failed: {os.strerror(error.errno or errno.EIO)}.") from error
 
 
 class Storage(ABC):

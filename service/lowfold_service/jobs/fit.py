@@ -16,12 +16,10 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from numba.core.event import Event, Listener, install_listener
-
-from lowfold.catalogue import warm_up
 from lowfold.errors import InputError
 from lowfold.training import TrainingSpec, train
 from lowfold_service import logs
+from lowfold_service.jobs.compiling import warm_up
 from lowfold_service.jobs.fitter import Exited, Order, Ready, Started
 from lowfold_store import CorruptError, NotFoundError, StorageError, StorageFullError, Store
 from lowfold_store.jobs import Ending, JobProgress, Result
@@ -87,18 +85,6 @@ def _child(order: Order, connection: Connection) -> None:
     connection.send(_attempt(order, _ProgressSender(connection)))
 
 
-class _CompileNotice(Listener):
-    given = False
-
-    def on_start(self, event: Event) -> None:
-        if not self.given:
-            self.given = True
-            log.info("Compiling kernels, once after installing. Jobs wait for this; it may take a minute.")
-
-    def on_end(self, event: Event) -> None:
-        pass
-
-
 def _exit_if_orphaned(parent_pid: int) -> None:
     if os.getppid() != parent_pid:
         for child in multiprocessing.active_children():
@@ -114,8 +100,7 @@ def main(connection: Connection, parent_pid: int) -> None:
     signal.setitimer(signal.ITIMER_REAL, 0.25, 0.25)
     with suppress(EOFError, ConnectionError):
         logs.configure(connection.recv())
-        with install_listener("numba:compile", _CompileNotice()):
-            warm_up()
+        warm_up()
         gc.freeze()  # A collection in a child would otherwise copy every page that it visits.
         connection.send(Ready())
         while True:

@@ -53,8 +53,7 @@ class RedisQueue:
             if found is None:
                 return None
             # From here on storage tracks the job, so RQ's note of it can go.
-            with self._redis.pipeline() as pipeline:
-                pipeline.delete(found[0].key, self._queue.intermediate_queue_key).execute()
+            self._redis.delete(found[0].key, self._queue.intermediate_queue_key)
             return found[0].id
 
     def remove(self, job_id: str) -> None:

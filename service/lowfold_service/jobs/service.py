@@ -3,7 +3,7 @@
 import asyncio
 import fcntl
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from contextlib import suppress
 from typing import Any
 
@@ -106,7 +106,7 @@ class JobService:
                 self._queue.remove(id)
         return job
 
-    async def watch(self, id: str) -> AsyncIterator[Job]:
+    async def watch(self, id: str) -> AsyncGenerator[Job, None]:
         """Yield the job as it is, then at each change until it has ended."""
         job = await asyncio.to_thread(self.get, id)
         yield job
