@@ -143,7 +143,7 @@ class _Run:
         train_rows, test_rows = np.flatnonzero(~mask), np.flatnonzero(mask)
         schema, X_train = _fit_and_encode(data.features, train_rows, spec)
         y_train = data.y[train_rows]
-        shape = Shape(*X_train.shape, X_train.size, data.shape.classes)
+        shape = Shape(len(train_rows), schema.n_features, X_train.size, data.shape.classes)
         self.algorithm.check(self.params, shape)
         X_test = schema.encode(data.features.take(test_rows), "impute").X
         held = _HeldOut(X_test, data.y[test_rows], list(data.target.classes))

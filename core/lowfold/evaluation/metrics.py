@@ -32,16 +32,17 @@ class Evaluation(BaseModel):
     scores: Scores = Field(description="A score that these rows leave undefined is absent.")
     per_class: list[ClassScores]
     confusion: list[tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt]] | None = Field(
-        description="Single-label models: [true, predicted, rows] for each filled cell, as indices of `per_class`."
+        description="Single-label models: [true, predicted, rows] a cell. Classes index `per_class`."
     )
 
 
 def evaluate(y: Any, prediction: Prediction, classes: Sequence[Label]) -> Evaluation:
     """Score a prediction. `classes` may go on past those of the model, which then never predicts them."""
     padding = (0, 0), (0, len(classes) - prediction.probabilities.shape[1])
+    probabilities = np.pad(prediction.probabilities, padding)
     if sparse.issparse(y):
-        return _multi_label(y.toarray() > 0, *(np.pad(part, padding) for part in prediction), classes=classes)
-    return _single_label(y, np.pad(prediction.probabilities, padding), prediction.chosen, classes)
+        return _multi_label(y.toarray() > 0, probabilities, np.pad(prediction.chosen, padding), classes)
+    return _single_label(y, probabilities, prediction.chosen, classes)
 
 
 def prior_baseline(y: Any, n_rows: int) -> dict[str, Prediction]:

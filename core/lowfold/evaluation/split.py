@@ -53,7 +53,7 @@ def _units(X: Matrix, groups: Array | None) -> Array:
 
 def _row_hashes(X: Matrix) -> Array:
     """64 bits a row. A zero adds nothing, so the dense and sparse forms of a row agree."""
-    keys = np.random.default_rng(0).integers(2**64, size=X.shape[1], dtype=np.uint64) | np.uint64(1)
+    keys: Array = np.random.default_rng(0).integers(2**64, size=(X.shape[1],), dtype=np.uint64) | 1
     if isinstance(X, np.ndarray):
         chunks = np.array_split(X, 1 + X.size // _CHUNK_VALUES)
         return np.concatenate([_mix(chunk, keys).sum(axis=1) for chunk in chunks])

@@ -10,41 +10,88 @@ import numpy as np
 from lowfold.arrays import Array
 from lowfold.compute import kernel
 
-_TILE_ROWS, _TILE_OTHERS = 16, 1024  # A tile of running distances stays in the first-level cache.
-
-
-@kernel(inline="always")
-def _widen(distances: Array, value: int, others: Array, nearest: Array, top: int) -> int:
-    """Add one feature to a row's distances, lower the other rows' separations, and return its own."""
-    code = others.dtype.type
-    own = top
-    for j in range(len(others)):
-        distance = max(distances[j], code(value - others[j]), code(others[j] - value))
-        distances[j] = distance
-        nearest[j] = min(nearest[j], distance)
-        own = min(own, distance)
-    return own
+_TILE = 1024  # Four rows of running distances stay in the first-level cache.
+_LANES = 128
 
 
 @kernel()
-def lower_separations(codes: Array, bounds: Array, cumulative: bool, nearest: Array) -> None:
-    """Lower nearest[k, i] to row i's separation under feature k, or if `cumulative` under features 0 to k.
+def _widen(distances: Array, at: int, value: int, other: int) -> int:
+    code = distances.dtype.type
+    distances[at] = distance = max(distances[at], code(value - other), code(other - value))
+    return distance
 
-    `codes` and `nearest` are (features, rows). Each pair of rows is visited once.
+
+@kernel()
+def _lower_tile(codes: Array, low: int, high: int, others: Array, nearest: Array, theirs: Array) -> None:
+    """Compare rows `low` to `high`, four at a time, with a tile of other rows."""
+    distances = np.empty(4 * _TILE, codes.dtype)
+    for i0 in range(low, high, 4):
+        i1, i2, i3 = min(i0 + 1, high - 1), min(i0 + 2, high - 1), min(i0 + 3, high - 1)
+        distances.fill(0)
+        for k in range(len(codes)):
+            v0, v1, v2, v3 = codes[k, i0], codes[k, i1], codes[k, i2], codes[k, i3]
+            n0, n1, n2, n3 = nearest[k, i0], nearest[k, i1], nearest[k, i2], nearest[k, i3]
+            values, lowest = others[k], theirs[k]
+            for j in range(min(len(values), _TILE)):
+                other = values[j]
+                d0, d1 = _widen(distances, j, v0, other), _widen(distances, j + _TILE, v1, other)
+                d2, d3 = (
+                    _widen(distances, j + 2 * _TILE, v2, other),
+                    _widen(distances, j + 3 * _TILE, v3, other),
+                )
+                n0, n1, n2, n3 = min(n0, d0), min(n1, d1), min(n2, d2), min(n3, d3)
+                lowest[j] = min(lowest[j], min(min(d0, d1), min(d2, d3)))
+            nearest[k, i0], nearest[k, i1], nearest[k, i2], nearest[k, i3] = n0, n1, n2, n3
+
+
+@kernel()
+def lower_separations(codes: Array, bounds: Array, nearest: Array) -> None:
+    """Lower nearest[k, i] to row i's separation under features 0 to k. Each pair of rows is visited once.
+
+    `codes` and `nearest` are (features, rows).
     """
     n_features, n_rows = codes.shape
-    tile = np.empty((_TILE_ROWS, _TILE_OTHERS), codes.dtype)
     for c in range(len(bounds) - 2):
-        end = bounds[c + 1]
-        for left in range(end, n_rows, _TILE_OTHERS):
-            right = min(left + _TILE_OTHERS, n_rows)
-            for first in range(bounds[c], end, _TILE_ROWS):
-                for k in range(n_features):
-                    if k == 0 or not cumulative:
-                        tile.fill(0)
-                    others, theirs = codes[k, left:right], nearest[k, left:right]
-                    for i in range(first, min(first + _TILE_ROWS, end)):
-                        nearest[k, i] = _widen(tile[i - first], codes[k, i], others, theirs, nearest[k, i])
+        for left in range(bounds[c + 1], n_rows, _TILE):
+            width = min(_TILE, n_rows - left)
+            # Repeats of the last row fill the vectors, and change no minimum.
+            others = np.empty((n_features, (width + _LANES - 1) // _LANES * _LANES), codes.dtype)
+            theirs = np.empty(others.shape, codes.dtype)
+            for k in range(n_features):
+                others[k, width:], theirs[k, width:] = codes[k, left + width - 1], 0
+                _copy(codes[k, left:], others[k], width)
+                _copy(nearest[k, left:], theirs[k], width)
+            _lower_tile(codes, bounds[c], bounds[c + 1], others, nearest, theirs)
+            for k in range(n_features):
+                _copy(theirs[k], nearest[k, left:], width)
+
+
+@kernel()
+def _copy(source: Array, target: Array, count: int) -> None:
+    for j in range(count):
+        target[j] = source[j]
+
+
+@kernel()
+def single_totals(keys: Array, bits: int, counted: Array) -> Array:
+    """The sum of separations under each feature alone, over the `counted` classes.
+
+    Each row of `keys` is sorted, and holds a feature's codes above `bits` bits of class.
+    """
+    n_rows, mask = keys.shape[1], (1 << bits) - 1
+    totals, below = np.zeros(len(keys), np.int64), np.empty(n_rows, np.int64)
+    for k in range(len(keys)):
+        row, other = keys[k], -mask
+        below[0] = mask
+        for i in range(1, n_rows):
+            other = row[i - 1] >> bits if (row[i] ^ row[i - 1]) & mask else other
+            below[i] = (row[i] >> bits) - other
+        other, total = 2 * mask, below[-1] * counted[row[-1] & mask]
+        for i in range(n_rows - 2, -1, -1):
+            other = row[i + 1] >> bits if (row[i] ^ row[i + 1]) & mask else other
+            total += min(below[i], other - (row[i] >> bits)) * counted[row[i] & mask]
+        totals[k] = total
+    return totals
 
 
 @kernel()

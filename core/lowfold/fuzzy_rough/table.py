@@ -6,7 +6,7 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 
 from lowfold.arrays import Array
-from lowfold.fuzzy_rough.kernels import lower_separations
+from lowfold.fuzzy_rough.kernels import lower_separations, single_totals
 
 Dependency: TypeAlias = Literal["both", "positive"]
 
@@ -19,17 +19,10 @@ def stratified_rows(classes: Array, limit: int, rng: np.random.Generator) -> Arr
     if len(classes) <= limit:
         return np.arange(len(classes))
     sizes = np.bincount(classes)
-    quotas = np.maximum(sizes * limit // len(classes), max(1, limit // (10 * len(sizes))))
-    shuffled = rng.permutation(len(classes))
-    return np.sort(shuffled[_places_in_class(classes[shuffled]) < quotas[classes[shuffled]]])
-
-
-def _places_in_class(classes: Array) -> Array:
-    """For each row, how many earlier rows have its class."""
-    order = np.argsort(classes, kind="stable")
-    places = np.empty_like(order)
-    places[order] = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
-    return places
+    quotas = np.maximum(sizes * limit // len(classes), max(1, limit // (10 * len(sizes)))).clip(max=sizes)
+    members = np.split(np.argsort(classes, kind="stable"), np.cumsum(sizes)[:-1])
+    samples = (rng.choice(*pair, replace=False, shuffle=False) for pair in zip(members, quotas, strict=True))
+    return np.sort(np.concatenate(list(samples)))
 
 
 def _encode(features: Array, code: type) -> Array:
@@ -45,39 +38,44 @@ def _encode(features: Array, code: type) -> Array:
 class DecisionTable:
     codes: Array  # (features, rows) integers, with rows sorted by class
     bounds: Array  # where each class starts, then the number of rows
-    counted: Array  # (rows,) whether a row's lower approximation counts towards gamma
+    counted: Array  # per class, whether its rows' lower approximations count towards gamma
 
     @classmethod
     def build(cls, features: Array, classes: Array, dependency: Dependency, code: type) -> Self:
         """`features` is (features, rows) and `classes` holds indices, of which the highest is "positive"."""
         sizes = np.bincount(classes)
-        order = np.lexsort((classes, sizes[classes]))  # Large classes last: kernels vectorise over them.
-        bounds = np.concatenate([[0], np.cumsum(np.sort(sizes[sizes > 0]))])
-        counted = (classes[order] == classes.max()) | (dependency == "both")
-        return cls(_encode(features, code).take(order, axis=1), bounds, counted)
+        by_size = np.argsort(sizes, kind="stable")  # Large classes last: kernels vectorise over them.
+        order = np.argsort(np.argsort(by_size)[classes], kind="stable")
+        counted = (by_size == len(sizes) - 1) | (dependency == "both")
+        return cls(_encode(features, code).take(order, axis=1), np.cumsum([0, *sizes[by_size]]), counted)
 
     @property
     def n_features(self) -> int:
         return len(self.codes)
 
-    def separations(self, features: Array, *, cumulative: bool = True) -> Array:
-        """Each row's lower approximation in code units, under each prefix or else each one of `features`."""
+    def separations(self, features: Array) -> Array:
+        """Each row's lower approximation under each prefix of `features`, in code units; 0 if not counted."""
         codes = self.codes[features]
-        nearest = np.full_like(codes, np.iinfo(codes.dtype).max)
-        lower_separations(codes, self.bounds, cumulative, nearest)
-        return nearest * self.counted
+        tops = (self.counted * np.iinfo(codes.dtype).max).astype(codes.dtype)
+        nearest = np.repeat(np.repeat(tops, np.diff(self.bounds))[None], len(codes), axis=0)
+        lower_separations(codes, self.bounds, nearest)
+        return nearest
 
     def gamma(self, totals: Array) -> Array:
         """Turn sums of separations into dependencies (eq. 10)."""
-        return totals / (np.iinfo(self.codes.dtype).max * len(self.counted))
+        return totals / (np.iinfo(self.codes.dtype).max * self.codes.shape[1])
 
     def curve(self, features: Array) -> Array:
         """Gamma of each prefix of `features`."""
         return self.gamma(self.separations(features).sum(axis=1))
 
     def singles(self) -> Array:
-        """Gamma of each feature alone."""
-        return self.gamma(self.separations(np.arange(self.n_features), cumulative=False).sum(axis=1))
+        """Gamma of each feature alone, which takes only a sort."""
+        bits = 8 * self.codes.itemsize
+        keys = np.left_shift(self.codes, bits, dtype=f"int{2 * bits}")
+        keys |= np.repeat(np.arange(len(self.counted), dtype=keys.dtype), np.diff(self.bounds))
+        keys.sort()
+        return self.gamma(single_totals(keys, bits, self.counted))
 
     def boundary(self) -> "DecisionTable":
         """The half of each class that lies nearest to another class."""
@@ -89,4 +87,4 @@ class DecisionTable:
         ]
         rows = np.concatenate(halves)
         bounds = np.cumsum([0, *map(len, halves)])
-        return DecisionTable(self.codes.take(rows, axis=1), bounds, self.counted[rows])
+        return DecisionTable(self.codes.take(rows, axis=1), bounds, self.counted)

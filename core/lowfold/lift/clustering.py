@@ -1,46 +1,71 @@
 """k-means from a matrix of squared distances between rows, which all labels of a small table share."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 from scipy.sparse import csr_array
 
 from lowfold.arrays import Array, Matrix
 from lowfold.compute import Map, kernel
-from lowfold.lift.points import lay_out
+from lowfold.lift.points import lay_out, row_blocks
 
 SHARED_ROWS = 3_000
+"""Up to here, all rows' distances to each other are measured once. Above, a sample's are."""
+
+_SHARED_SAMPLE = 1_024
+_ROWS_PER_CENTRE = 16
 _MAX_PASSES = 10
 _SAME = 1e-6  # Scaled rows lie about 1 apart, and below this a squared distance is rounding.
 
 
-class Clusterer:
-    def __init__(self, X: Matrix, parallel_map: Map) -> None:
-        self._X = X
-        self._shared = None
-        if X.shape[0] <= SHARED_ROWS:
-            points = lay_out(X)
-            blocks = (X[low : low + 256] for low in range(0, X.shape[0], 256))
-            self._shared = np.concatenate(list(parallel_map(points.squares, blocks)))
+class Clusters(NamedTuple):
+    rows: Array  # cluster by cluster
+    sizes: Array
 
-    def clusters(self, rows: Array, count: int, rng: np.random.Generator) -> list[Array]:
+
+class Clusterer:
+    def __init__(self, X: Matrix, rng: np.random.Generator, parallel_map: Map) -> None:
+        n_rows = X.shape[0]
+        shared = _sample(np.arange(n_rows), n_rows if n_rows <= SHARED_ROWS else _SHARED_SAMPLE, rng)
+        self._X = X
+        self._places = np.full(n_rows, -1)
+        self._places[shared] = np.arange(len(shared))
+        self._squares = np.empty((len(shared),) * 2, np.float32)
+        points = lay_out(X[shared])
+
+        def measure(block: slice) -> None:
+            points.squares(X[shared[block]], out=self._squares[block])
+
+        list(parallel_map(measure, row_blocks(len(shared), 256)))
+
+    def clusters(self, rows: Array, count: int, rng: np.random.Generator) -> Clusters:
         """Split `rows`, or a sample of them, into `count` clusters; fewer if there are fewer distinct rows."""
-        if self._shared is None and len(rows) > (size := int(np.clip(16 * count, 512, max(2048, 2 * count)))):
-            rows = np.sort(rng.choice(rows, size, replace=False))
-        if count == 1:
-            return [rows]
-        if self._shared is None:
+        enough = int(np.clip(_ROWS_PER_CENTRE * count, 512, max(2_048, 2 * count)))
+        is_shared = self._places[rows] >= 0
+        if np.count_nonzero(is_shared) >= min(enough, len(rows)):
+            rows = rows[is_shared]
+            squares, members = self._squares, self._places[rows]
+        else:
+            rows = _sample(rows, enough, rng)
             sample = self._X[rows]
             squares, members = lay_out(sample).squares(sample), np.arange(len(rows))
-        else:
-            squares, members = self._shared, rows
         owners = _seed(squares, members, rng.random(count))
-        _refine(squares, members, owners, owners.max() + 1)
-        return np.split(rows[np.argsort(owners, kind="stable")], np.cumsum(np.bincount(owners))[:-1])
+        if owners.any():
+            _refine(squares, members, owners, owners.max() + 1, _MAX_PASSES)
+        return Clusters(rows[np.argsort(owners.astype(np.int16), kind="stable")], np.bincount(owners))
 
-    def means(self, clusters: list[Array]) -> Matrix:
-        sizes = np.array([len(cluster) for cluster in clusters])
-        weights = np.repeat(1 / sizes, sizes).astype(np.float32)
-        members, starts = np.concatenate(clusters, dtype=np.int32), np.cumsum([0, *sizes], dtype=np.int32)
-        return csr_array((weights, members, starts), (len(sizes), self._X.shape[0])) @ self._X
+    def means(self, parts: Sequence[Clusters]) -> Matrix:
+        rows, sizes = (np.concatenate(arrays, dtype=np.int32) for arrays in zip(*parts, strict=True))
+        weights, starts = (
+            np.repeat(1 / sizes, sizes),
+            np.append(np.int32(0), np.cumsum(sizes, dtype=np.int32)),
+        )
+        return csr_array((weights, rows, starts), (len(sizes), self._X.shape[0]), np.float32) @ self._X
+
+
+def _sample(rows: Array, size: int, rng: np.random.Generator) -> Array:
+    return rows if len(rows) <= size else np.sort(rng.choice(rows, size, replace=False))
 
 
 @kernel()
@@ -65,7 +90,7 @@ def _seed(squares: Array, members: Array, draws: Array) -> Array:
 
 
 @kernel()
-def _refine(squares: Array, members: Array, owners: Array, count: int) -> None:
+def _refine(squares: Array, members: Array, owners: Array, count: int, passes: int) -> None:
     """Hartigan's method: move one member at a time to wherever that lowers the sum of squares.
 
     With S the member's summed squares to a cluster of size n and W that cluster's sum of squares, joining
@@ -75,11 +100,15 @@ def _refine(squares: Array, members: Array, owners: Array, count: int) -> None:
     sizes, within = np.zeros(count), np.zeros(count)
     for i in range(len(members)):
         _move(squares, members[i], sums, sizes, within, owners[i], 1)
-    for _ in range(_MAX_PASSES):
+    owner_of_row = np.zeros(len(squares), np.int32)
+    for _ in range(passes):
+        for i in range(len(members)):
+            owner_of_row[members[i]] = owners[i]
+        cheapest = _cheapest_joins(sums, sizes, within, owner_of_row)
         moves = 0
         for i in range(len(members)):
             row, old = members[i], owners[i]
-            if sizes[old] == 1:
+            if sizes[old] == 1 or sums[old, row] - within[old] <= cheapest[row] * (sizes[old] - 1):
                 continue
             new, least = old, (sums[old, row] - within[old]) / (sizes[old] - 1) - _SAME
             for cluster in range(count):
@@ -92,6 +121,18 @@ def _refine(squares: Array, members: Array, owners: Array, count: int) -> None:
                 moves += 1
         if moves * 100 <= len(members):
             return
+
+
+@kernel()
+def _cheapest_joins(sums: Array, sizes: Array, within: Array, owner_of_row: Array) -> Array:
+    """Each row's least cost of joining another cluster. This vectorises, and spares most rows a scan."""
+    cheapest = np.full(len(owner_of_row), 1e30, np.float32)
+    for cluster in range(len(sums)):
+        base, share = np.float32(within[cluster]), np.float32(1 / (sizes[cluster] + 1))
+        for j in range(len(cheapest)):
+            cost = (sums[cluster, j] - base) * share
+            cheapest[j] = min(cheapest[j], np.float32(1e30) if owner_of_row[j] == cluster else cost)
+    return cheapest
 
 
 @kernel()

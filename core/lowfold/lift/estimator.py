@@ -17,7 +17,7 @@ from lowfold.errors import InputError
 from lowfold.fuzzy_rough.checking import checked_params
 from lowfold.lift.model import top_labels
 from lowfold.lift.params import LIFTParams
-from lowfold.lift.scorer import row_blocks
+from lowfold.lift.points import row_blocks
 from lowfold.lift.training import train
 
 _DEFAULT = LIFTParams()

@@ -85,6 +85,19 @@ def sparse_squares(rows: Csr, slots: Array, common: Array, rare: Csr, norms: Arr
 
 
 @kernel()
+def roots_transposed(squares: Array, out: Array, first: int) -> None:
+    """out[:, first : first + len(squares)] = sqrt(squares.T)"""
+    for low in range(0, len(squares), 64):
+        source = squares[low : low + 64]
+        for j in range(len(out)):
+            target = out[j, first + low :]
+            for i in range(len(source)):
+                target[i] = source[i, j]
+            for i in range(len(source)):
+                target[i] = np.sqrt(target[i])
+
+
+@kernel()
 def scale_sparse(rows: Csr, offset: Array, factor: Array, bound: Array, shifted: Array) -> Csr:
     """Shift, scale and clip sorted sparse rows. The `shifted` columns are stored in every row of the result."""
     starts, columns, values = rows

@@ -1,6 +1,8 @@
 """Learns one label: centres on each side, distances to them, a reduct of those, and an SVM."""
 
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -8,14 +10,17 @@ from scipy.sparse import csr_array
 from lowfold.arrays import Array, Matrix
 from lowfold.fuzzy_rough.search import Reduct, Search, find_reduct
 from lowfold.fuzzy_rough.table import MAX_ROWS, DecisionTable, stratified_rows
-from lowfold.lift.clustering import Clusterer
+from lowfold.lift.clustering import Clusterer, Clusters
+from lowfold.lift.kernels import roots_transposed
 from lowfold.lift.params import LIFTParams
-from lowfold.lift.points import lay_out
+from lowfold.lift.points import lay_out, row_blocks, take_block
 from lowfold.lift.svm import fit_svm
 
 SPARSE_VALUES = 10_000_000
 """The most non-zeros in all the sparse centres of a model."""
 
+_GROUP_CENTRES = 192
+_BLOCK_ROWS = 2_048
 _SEARCHES: dict[str, Search] = {
     "frr_red": "ranked",
     "frs": "greedy",
@@ -33,6 +38,13 @@ class LabelFit:
     reduct: Reduct
 
 
+class _Task(NamedTuple):
+    label: int
+    positive: Array
+    sides: list[Clusters]
+    rng: np.random.Generator
+
+
 def centres_per_side(support: Array, n_rows: int, params: LIFTParams) -> Array:
     """The paper's m for each label (eq. 2), under the highest common cap that meets the budgets."""
     wanted = np.ceil(np.round(params.ratio * np.minimum(support, n_rows - support), 9)).astype(np.int64)
@@ -41,43 +53,73 @@ def centres_per_side(support: Array, n_rows: int, params: LIFTParams) -> Array:
     return np.minimum(wanted, cap)
 
 
-@dataclass(frozen=True)
+def label_groups(per_side: Array) -> list[Array]:
+    """Runs of labels whose distances are measured together, since few centres would not fill the vectors."""
+    before = np.cumsum(2 * per_side) - 2 * per_side
+    size = min(_GROUP_CENTRES, max(64, int(per_side.sum()) // 4))
+    return np.split(np.arange(len(per_side)), np.flatnonzero(np.diff(before // size)) + 1)
+
+
 class LabelLearner:
-    """Learns labels from some `rows` of a table; `X` holds those rows alone."""
+    """Learns labels from some `rows` of a table. X and Y hold those rows alone."""
 
-    X: Matrix
-    rows: Array
-    clusterer: Clusterer
-    params: LIFTParams
-    values_per_centre: int
+    def __init__(
+        self, X: Matrix, Y: csr_array, rows: Array, clusterer: Clusterer, params: LIFTParams
+    ) -> None:
+        self._blocks = [(block, take_block(X, block)) for block in row_blocks(len(rows), _BLOCK_ROWS)]
+        self._Y, self._rows, self._clusterer, self._params = Y.tocsc(), rows, clusterer, params
+        self.per_side = centres_per_side(np.diff(self._Y.indptr), len(rows), params)
 
-    def learn(self, positive: Array, per_side: int, rng: np.random.Generator) -> LabelFit | None:
-        """None if there is nothing to tell apart."""
-        if per_side == 0:
-            return None
-        sides = [self.clusterer.clusters(self.rows[side], per_side, rng) for side in (positive, ~positive)]
-        centres = self.clusterer.means(sides[0] + sides[1])
+    def learn(self, labels: Array) -> list[LabelFit | None]:
+        """None stands for a label with nothing to tell apart."""
+        tasks = [self._cluster(label) for label in labels if self.per_side[label]]
+        if not tasks:
+            return [None] * len(labels)
+        centres = self._clusterer.means([side for task in tasks for side in task.sides])
         if not isinstance(centres, np.ndarray):
-            centres = _largest_values(centres, self.values_per_centre)
-        features = lay_out(centres).squares(self.X)
-        np.sqrt(features, out=features)
-        if (features == features[0]).all():
+            _keep_largest(centres, SPARSE_VALUES // (2 * int(self.per_side.sum())))
+        features = self._distances(centres)
+        ends = np.cumsum([sum(len(side.sizes) for side in task.sides) for task in tasks])
+        fits = {
+            task.label: self._fit(task, centres, features, np.arange(low, high))
+            for task, (low, high) in zip(tasks, pairwise([0, *ends]), strict=True)
+        }
+        return [fits.get(label) for label in labels]
+
+    def _cluster(self, label: int) -> _Task:
+        positive = np.zeros(len(self._rows), bool)
+        positive[self._Y.indices[self._Y.indptr[label] : self._Y.indptr[label + 1]]] = True
+        rng = np.random.default_rng([self._params.random_state, label])
+        sides = (self._rows[positive], self._rows[~positive])
+        return _Task(
+            label, positive, [self._clusterer.clusters(s, self.per_side[label], rng) for s in sides], rng
+        )
+
+    def _distances(self, centres: Matrix) -> Array:
+        """(centres, rows)"""
+        points = lay_out(centres)
+        features = np.empty((points.count, len(self._rows)), np.float32)
+        for block, X in self._blocks:
+            roots_transposed(points.squares(X), features, block.start)
+        return features
+
+    def _fit(self, task: _Task, centres: Matrix, features: Array, own: Array) -> LabelFit | None:
+        features = features[own[0] : own[-1] + 1]
+        if (features == features[:, :1]).all():
             return None
-        reduct = self._reduce(features, positive.astype(np.intp), rng)
-        features = features.take(reduct.kept, axis=1)
-        weights, bias = fit_svm(features, positive, self.params.C)
-        return LabelFit(centres[reduct.kept], reduct.kept < len(sides[0]), weights, bias, reduct)
+        classes = task.positive.view(np.int8)
+        sample = stratified_rows(classes, MAX_ROWS, task.rng)
+        sampled = features if len(sample) == len(classes) else features.take(sample, axis=1)
+        table = DecisionTable.build(sampled, classes[sample], self._params.dependency, np.int16)
+        reduct = find_reduct(table, _SEARCHES[self._params.reduction], self._params)
+        weights, bias = fit_svm(features[reduct.kept], task.positive, self._params.C)
+        is_positive = reduct.kept < len(task.sides[0].sizes)
+        return LabelFit(centres[own[reduct.kept]], is_positive, weights, bias, reduct)
 
-    def _reduce(self, features: Array, classes: Array, rng: np.random.Generator) -> Reduct:
-        sample = stratified_rows(classes, MAX_ROWS, rng)
-        table = DecisionTable.build(features[sample].T, classes[sample], self.params.dependency, np.int16)
-        return find_reduct(table, _SEARCHES[self.params.reduction], self.params)
 
-
-def _largest_values(centres: csr_array, limit: int) -> csr_array:
+def _keep_largest(centres: csr_array, limit: int) -> None:
     """Keep, in place, each centre's `limit` values of greatest magnitude."""
     for row in np.flatnonzero(np.diff(centres.indptr) > limit):
         values = centres.data[centres.indptr[row] : centres.indptr[row + 1]]
         values[np.argpartition(np.abs(values), -limit)[:-limit]] = 0
     centres.eliminate_zeros()
-    return centres

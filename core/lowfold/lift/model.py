@@ -12,9 +12,9 @@ from lowfold.algorithm import Label, Prediction
 from lowfold.arrays import Array, Matrix
 from lowfold.errors import InputError, InvalidModelError
 from lowfold.lift.calibration import Calibration
-from lowfold.lift.points import Points, bounded, lay_out
+from lowfold.lift.points import Points, bounded, lay_out, row_blocks, take_block
 from lowfold.lift.scaling import Scaler
-from lowfold.lift.scorer import Scorer, row_blocks, take_block
+from lowfold.lift.scorer import Scorer
 from lowfold.state import State
 
 _BLOCK_VALUES = 2**18  # A block's distances stay in cache, and bound the memory of any batch.

@@ -1,5 +1,6 @@
 """Sets of points, laid out so that distances from scaled rows to all of them are quick to measure."""
 
+from collections.abc import Iterator
 from typing import TypeAlias
 
 import numpy as np
@@ -18,11 +19,24 @@ _COMMON_SHARE = 1 / 16  # A vector of this many values costs about as much as on
 
 def csr_parts(matrix: csr_array, dtype: type) -> Csr:
     """The arrays of a matrix in the one set of types that kernels are compiled for."""
-    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data.astype(dtype)
+    return (
+        matrix.indptr.astype(np.int64),
+        np.require(matrix.indices, np.int32, "CAW"),
+        np.require(matrix.data, dtype, "CAW"),
+    )
 
 
 def round_up(size: int, step: int) -> int:
     return -(-size // step) * step
+
+
+def row_blocks(n_rows: int, size: int) -> Iterator[slice]:
+    return (slice(low, low + size) for low in range(0, n_rows, size))
+
+
+def take_block(X: Matrix, block: slice) -> Matrix:
+    """Slicing copies a sparse matrix, so a block that is all of it is not sliced."""
+    return X if block.start == 0 and block.stop >= X.shape[0] else X[block]
 
 
 class DensePoints:
@@ -35,9 +49,9 @@ class DensePoints:
             tile[:, : self.count - t * TILE] = points[t * TILE : (t + 1) * TILE].T
         self._tiles = tiles.reshape(len(tiles), n_columns * TILE)
 
-    def squares(self, rows: Array) -> Array:
+    def squares(self, rows: Array, out: Array | None = None) -> Array:
         """Squared distances, (rows, points)."""
-        out = np.empty((len(rows), self.count), np.float32)
+        out = np.empty((len(rows), self.count), np.float32) if out is None else out
         dense_squares(rows, self._tiles, out)
         return out
 
@@ -57,9 +71,9 @@ class SparsePoints:
         self._rare = np.concatenate([[0], np.cumsum(sizes * ~is_common)]), owners[rare], values[rare]
         self._norms = np.bincount(owners, np.square(values, dtype=np.float64), self.count).astype(np.float32)
 
-    def squares(self, rows: csr_array) -> Array:
+    def squares(self, rows: csr_array, out: Array | None = None) -> Array:
         """Squared distances, (rows, points)."""
-        out = np.empty((rows.shape[0], self.count), np.float32)
+        out = np.empty((rows.shape[0], self.count), np.float32) if out is None else out
         sparse_squares(csr_parts(rows, np.float32), self._slots, self._common, self._rare, self._norms, out)
         return out
 

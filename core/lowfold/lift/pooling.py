@@ -6,19 +6,20 @@ The penalty is the norm of the fitted function, which makes it the Nystrom form 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import cho_solve
+from scipy.linalg import lapack
 from scipy.sparse import csr_array
 
 from lowfold.arrays import Array, Matrix
 from lowfold.compute import Map
-from lowfold.lift.points import lay_out
-from lowfold.lift.scorer import Pool, Scorer, gaussians, row_blocks, take_block
+from lowfold.lift.points import Points, lay_out, row_blocks, take_block
+from lowfold.lift.scorer import Pool, Scorer, gaussians
 
 MAX_POOLED = 2_048
 PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0)
 GAMMA = 1.5
-_BLOCK_ROWS = 1_024
+_BLOCK_ROWS = 4_096
 _BLOCKS_IN_FLIGHT = 8
+_ROUNDING = 3e-8
 _JITTER = 1e-3  # Labels can have the same centre, which makes the kernel matrix singular.
 
 
@@ -29,32 +30,54 @@ def fit_pools(
     chosen = _best_of_each_label(scorer.starts)
     centres = scorer.centres[chosen]
     points = lay_out(centres)
-
-    def moments(block: slice) -> tuple[Array, Array, Array]:
-        units = gaussians(points.squares(take_block(X, block)), GAMMA).astype(np.float64)
-        return units.T @ units, units.sum(axis=0), Y[block].T @ units
-
-    gram, sums, cross = (
-        np.zeros((len(chosen),) * 2),
-        np.zeros(len(chosen)),
-        np.zeros((Y.shape[1], len(chosen))),
-    )
-    blocks = list(row_blocks(X.shape[0], _BLOCK_ROWS))
-    for group in row_blocks(len(blocks), _BLOCKS_IN_FLIGHT):
-        for part in parallel_map(moments, blocks[group]):
-            for total, addend in zip((gram, sums, cross), part, strict=True):
-                total += addend
-    means, shares = sums / X.shape[0], Y.sum(axis=0) / X.shape[0]
-    gram -= np.outer(means, sums)
-    cross = 2 * (cross - np.outer(shares, sums))
-    kernel = gaussians(points.squares(centres), GAMMA) + _JITTER * np.eye(len(chosen))
+    kernel = gaussians(points.squares(centres), GAMMA)
+    shares = Y.sum(axis=0) / X.shape[0]
+    means, gram, cross = _moments(points, X, Y, shares, parallel_map)
 
     def solve(penalty: float) -> Pool:
-        factor = np.linalg.cholesky(gram + penalty * kernel)
-        weights = cho_solve((factor.T, False), cross.T, check_finite=False).T.astype(np.float32, order="C")
+        weights = _solve(gram + np.float32(penalty) * kernel, cross, penalty * _JITTER)
         return Pool(chosen, GAMMA, weights, 2 * shares - 1 - weights @ means)
 
     return list(parallel_map(solve, penalties))
+
+
+def _moments(
+    points: Points, X: Matrix, Y: csr_array, shares: Array, parallel_map: Map
+) -> tuple[Array, Array, Array]:
+    """The Gaussians' means, and their centred products with each other and with the targets."""
+    n_rows = X.shape[0]
+    # Subtracting a guess at the means first keeps float32 sums from cancelling.
+    guess = gaussians(points.squares(X[np.arange(0, n_rows, -(-n_rows // 128))]), GAMMA).mean(axis=0)
+
+    def sum_block(block: slice) -> list[Array]:
+        units = gaussians(points.squares(take_block(X, block)), GAMMA)
+        units -= guess
+        return [units.sum(axis=0), units.T @ units, take_block(Y, block).T @ units]
+
+    size = -(-n_rows // max(2, -(-n_rows // _BLOCK_ROWS)))
+    blocks, totals = list(row_blocks(n_rows, size)), None
+    for group in row_blocks(len(blocks), _BLOCKS_IN_FLIGHT):
+        for parts in parallel_map(sum_block, blocks[group]):
+            totals = (
+                [np.add(t, part, out=t) for t, part in zip(totals, parts, strict=True)] if totals else parts
+            )
+    sums, gram, cross = totals or []
+    gram -= np.outer(sums / n_rows, sums)
+    return guess + sums.astype(np.float64) / n_rows, gram, 2 * (cross - np.outer(np.float32(shares), sums))
+
+
+def _solve(matrix: Array, targets: Array, jitter: float) -> Array:
+    """targets @ inverse(matrix + jitter I), with more jitter if rounding has left the matrix indefinite."""
+    if not len(matrix):
+        return targets
+    diagonal = matrix.diagonal().copy()
+    jitter = max(jitter, _ROUNDING * float(diagonal.sum()))
+    while True:
+        np.fill_diagonal(matrix, diagonal + jitter)
+        _, weights, failure = lapack.sposv(matrix.T, targets.T, lower=True)
+        if not failure:
+            return np.ascontiguousarray(weights.T)
+        jitter *= 10
 
 
 def _best_of_each_label(starts: Array) -> Array:

@@ -1,6 +1,6 @@
 """Turns scaled rows into a score per label: distances to the kept centres, the SVMs and the pooled model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -14,15 +14,6 @@ from lowfold.lift.labels import LabelFit
 from lowfold.lift.points import Points, bounded, checked_starts, lay_out, points_from_state, points_to_state
 from lowfold.lift.scaling import Scaler
 from lowfold.state import State
-
-
-def row_blocks(n_rows: int, size: int) -> Iterator[slice]:
-    return (slice(low, low + size) for low in range(0, n_rows, size))
-
-
-def take_block(X: Matrix, block: slice) -> Matrix:
-    """Slicing copies a sparse matrix, so a block that is all of it is not sliced."""
-    return X if block.start == 0 and block.stop >= X.shape[0] else X[block]
 
 
 def gaussians(squares: Array, gamma: float) -> Array:

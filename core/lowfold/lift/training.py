@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from lowfold.fuzzy_rough.search import Reduct
 from lowfold.lift import pooling
 from lowfold.lift.calibration import Calibration, HeldOut, calibrate, f1_thresholds
 from lowfold.lift.clustering import Clusterer
-from lowfold.lift.labels import SPARSE_VALUES, LabelFit, LabelLearner, centres_per_side
+from lowfold.lift.labels import LabelFit, LabelLearner, label_groups
 from lowfold.lift.model import Facts, LIFTModel
 from lowfold.lift.params import LIFTParams
 from lowfold.lift.scaling import Scaler
@@ -48,7 +49,8 @@ def train(X: Matrix, Y: csr_array, params: LIFTParams, parallel_map: Map, progre
     X = scaler.apply(X)
     support = np.bincount(Y.indices, minlength=n_labels)
     folds = _held_out_folds(support, n_rows, params)
-    run = _Run(X, Y, Clusterer(X, parallel_map), params, parallel_map, progress, len(folds) + 1)
+    clusterer = Clusterer(X, np.random.default_rng([params.random_state, n_labels]), parallel_map)
+    run = _Run(X, Y, clusterer, params, parallel_map, progress, len(folds) + 1)
 
     held, penalties = run.rehearse(folds)
     fits, scorer, pools = run.learn(np.arange(n_rows), penalties, len(folds))
@@ -85,21 +87,12 @@ class _Run:
     ) -> tuple[list[LabelFit | None], Scorer, list[Pool]]:
         """Pass number `index`: every label's SVM, and a pooled model for each penalty."""
         X, Y = (self.X, self.Y) if len(rows) == self.X.shape[0] else (self.X[rows], self.Y[rows])
-        by_label, n_labels = Y.tocsc(), Y.shape[1]
-        per_side = centres_per_side(np.diff(by_label.indptr), len(rows), self.params)
-        values_per_centre = SPARSE_VALUES // max(1, 2 * int(per_side.sum()))
-        learner = LabelLearner(X, rows, self.clusterer, self.params, values_per_centre)
-
-        def learn_label(label: int) -> LabelFit | None:
-            positive = np.zeros(len(rows), bool)
-            positive[by_label.indices[by_label.indptr[label] : by_label.indptr[label + 1]]] = True
-            rng = np.random.default_rng([self.params.random_state, label])
-            return learner.learn(positive, per_side[label], rng)
-
+        learner, n_labels = LabelLearner(X, Y, rows, self.clusterer, self.params), Y.shape[1]
         fits, stage = [], "label" if index == self.passes - 1 else "rehearsing label"
-        for done, fit in enumerate(self.parallel_map(learn_label, range(n_labels)), 1):
+        for fit in chain.from_iterable(self.parallel_map(learner.learn, label_groups(learner.per_side))):
             fits.append(fit)
-            self.progress((index + 0.9 * done / n_labels) / self.passes, f"{stage} {done} of {n_labels}")
+            fraction = (index + 0.9 * len(fits) / n_labels) / self.passes
+            self.progress(fraction, f"{stage} {len(fits)} of {n_labels}")
         scorer = Scorer.join(fits, X)
         return (
             fits,

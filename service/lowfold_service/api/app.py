@@ -10,7 +10,6 @@ from fastapi import Depends, FastAPI, Request, Response
 from starlette.types import ASGIApp, Lifespan
 from threadpoolctl import threadpool_limits
 
-from lowfold.catalogue import warm_up
 from lowfold.errors import InputError
 from lowfold_service import metrics
 from lowfold_service.api import description, problems
@@ -18,6 +17,7 @@ from lowfold_service.api.call import Services
 from lowfold_service.api.front import Front
 from lowfold_service.api.routes import aliases, datasets, inference, jobs, models, status, v2
 from lowfold_service.jobs import JobService
+from lowfold_service.jobs.compiling import warm_up
 from lowfold_service.serving.cache import ModelCache
 from lowfold_service.settings import Settings
 from lowfold_store import Store
@@ -63,7 +63,7 @@ async def _answer_error(request: Request, error: Exception) -> Response:
 
 
 async def _refuse_unknown_query(request: Request) -> None:
-    known = []
+    known: list[str] = []
     for parameter in request.scope["route"].dependant.query_params:
         known += getattr(parameter.field_info.annotation, "model_fields", [parameter.alias])
     if unknown := [name for name in request.query_params if name not in known]:

@@ -13,7 +13,7 @@ from lowfold_service.api.access import Role, needed_role
 _KEY = {
     "type": "http",
     "scheme": "bearer",
-    "description": "Needed when the server has keys. A predict-only key reaches inference and a reduced card.",
+    "description": "Needed when the server has keys. A predict-only key reaches only inference.",
 }
 
 

@@ -42,7 +42,8 @@ class Front:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self._app(scope, receive, send)
+            await self._app(scope, receive, send)
+            return
         start = perf_counter()
         headers = dict(scope["headers"])
         given = headers.get(b"x-request-id")
@@ -56,7 +57,8 @@ class Front:
             role = self._access.admit(scope, headers, needed_role(method, path))
             call = Call(self._services, scope, receive, headers, role)
             if not (match and direct):
-                return await self._pass_on(call, send, identity, start)
+                await self._pass_on(call, send, identity, start)
+                return
             response = await direct(call, match[2])
         except Exception as error:
             response = problems.respond(error, path)

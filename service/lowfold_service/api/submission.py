@@ -32,10 +32,11 @@ class JobRequest(TrainingOptions):
 
 
 def _request_model(algorithm: Algorithm) -> type[JobRequest]:
+    its_name: Any = Literal[algorithm.name]
     return create_model(
         f"{algorithm.name.upper()}JobRequest",
         __base__=JobRequest,
-        algorithm=(Literal[algorithm.name], ...),
+        algorithm=its_name,
         params=(algorithm.params, Field(default_factory=algorithm.params)),
     )
 

@@ -17,7 +17,7 @@ class RowOptions(BaseModel):
 
     missing: Missing | None = Field(
         None,
-        description="`impute` also fills gaps in columns that had none in training. Default: as the job said.",
+        description="`impute` also fills gaps in columns that had none in training. Default: the job's.",
     )
 
 

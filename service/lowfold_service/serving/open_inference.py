@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from lowfold.arrays import Array
 from lowfold.data import Table
+from lowfold.data.columns import Embedding, Tags
 from lowfold.errors import InputError
 from lowfold.limits import Limits
 from lowfold.model import Missing, Model
@@ -72,12 +73,20 @@ def _table(model: Model, tensors: dict[str, Array]) -> Table:
         return Table.of(first.reshape(-1, first.shape[-1]))
     if any(len(values) != len(first) for values in tensors.values()):
         raise InputError("The inputs differ in their number of rows.")
-    return Table.of(pa.table({name: _column(values) for name, values in tensors.items()}))
+    schema = model.schema
+    lists = {
+        schema.columns[i] for i, kind in schema.layout.special.items() if isinstance(kind, Embedding | Tags)
+    }
+    columns = {
+        name: _column(values, name in lists or values.size > len(values)) for name, values in tensors.items()
+    }
+    return Table.of(pa.table(columns))
 
 
-def _column(values: Array) -> pa.Array:
+def _column(values: Array, is_list: bool) -> pa.Array:
+    """A column of lists (an embedding, or tags) is a tensor with a row for each list."""
     flat = pa.array(values.ravel())
-    return flat if len(flat) == len(values) else pa.FixedSizeListArray.from_arrays(flat, values.shape[1])
+    return pa.FixedSizeListArray.from_arrays(flat, len(flat) // len(values)) if is_list else flat
 
 
 def infer(served: Served, name: str, request: InferRequest, rows: Table, limits: Limits) -> InferAnswer:
@@ -143,7 +152,10 @@ def _describe_inputs(model: Model) -> list[dict[str, Any]]:
     columns = model.schema.describe()
     if all(column["type"] == "number" for column in columns):
         return [{"name": "X", "datatype": "FP64", "shape": [-1, model.schema.n_features]}]
-    return [
-        {"name": column["name"], "datatype": "FP64" if column["type"] == "number" else "BYTES", "shape": [-1]}
-        for column in columns
-    ]
+    return [_describe_column(column) for column in columns]
+
+
+def _describe_column(column: dict[str, Any]) -> dict[str, Any]:
+    datatype = {"category": "BYTES", "tags": "BYTES", "boolean": "BOOL"}.get(column["type"], "FP64")
+    shape = [-1, column.get("size", -1)] if column["type"] in ("embedding", "tags") else [-1]
+    return {"name": column["name"], "datatype": datatype, "shape": shape}

@@ -16,8 +16,8 @@ from lowfold.mmi.search.problem import Found, Problem, held_out_gains
 METRIC_RANK = 16
 MAX_UNITS = 512
 ROWS_PER_UNIT = 12
-WIDTH = 1.0
-GAIN = 1.0
+WIDTH = 0.7
+GAIN = 3.0
 
 
 def bend(problem: Problem, linear: Found, search: Callable[[Problem], Found]) -> tuple[Found, Units | None]:

@@ -20,6 +20,10 @@ RATE = 0.25
 LONG_RATE = 0.15
 POLISH_RATE = 0.05
 SE = 0.0
+POW = 1
+PLAIN = 0
+NARROW = 3
+NRATE = 0.04
 LONG = 8
 FINALISTS = 2
 
@@ -50,7 +54,7 @@ class Run(NamedTuple):
         steps = min(steps, problem.params.max_iter or steps)
         size = min(size, max(64, len(data.y) // 3, 4 * len(data.priors)))
         batches = draw_batches(data, size, min(steps, 400), problem.rng)
-        return cls(batches, np.linspace(rate, 0, steps, endpoint=False, dtype=np.float32))
+        return cls(batches, rate * np.linspace(1, 0, steps, endpoint=False, dtype=np.float32) ** POW)
 
 
 @dataclass(frozen=True)
@@ -102,10 +106,25 @@ def search(problem: Problem) -> Found:
     long = Run.of(problem, fit, 512, problem.params.max_iter or steps, LONG_RATE)
     best = _ranked(problem, [*_race(problem, ranked[:FINALISTS], long), ranked[0]])[0]
 
+    polish = POLISH_RATE
+    if len(fit.y) > 2000:
+        for i in range(3):
+            run = Run.of(problem, fit, 1024, steps // 6, NRATE / 2**i)
+            (narrower,) = _race(
+                problem, [replace(best, W=best.W * NARROW, shrinkage=best.shrinkage / NARROW**2)], run
+            )
+            if first_good([best.gains, narrower.gains], problem.held_weights) == 0:
+                break
+            best, polish = narrower, polish / 3
+    if PLAIN:
+        plain = _lda(problem, arenas[0], 0.3)
+        W = plain.W.copy()
+        W[:, len(fit.priors) - 1 :] *= 0.05
+        plain = replace(plain, W=W)
+        if first_good([held_out_gains(plain.projected()), best.gains], problem.held_weights, PLAIN) == 0:
+            best, polish = plain, POLISH_RATE
     problem.progress(0.9, "refining on all rows")
-    final = best.climbed(
-        best.arena.space.data, Run.of(problem, all_rows, 512, max(40, steps // 3), POLISH_RATE)
-    )
+    final = best.climbed(best.arena.space.data, Run.of(problem, all_rows, 512, max(40, steps // 3), polish))
     basis, ridge = best.arena.space.basis, RIDGE_PER_SHRINKAGE * best.shrinkage
     return Found(
         basis @ final.W,

@@ -40,7 +40,7 @@ class ModelSummary(_Identity):
 
 
 class ReducedCard(_Identity):
-    """What a predict-only key sees: how to call the model, and nothing drawn from the training rows' values."""
+    """What a predict-only key sees: how to call the model, and no values from the training rows."""
 
     columns: list[str] = Field(description="The inputs, in the order of a row given as an array.")
     classes: list[Label] = Field(description="Classes or labels, in the order of the probabilities.")

@@ -1,0 +1,1 @@
+"""LIFT and its reducers: accuracy, speed and scale."""

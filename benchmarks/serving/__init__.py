@@ -1,0 +1,1 @@
+"""Serving beside MLServer, under load from wrk."""
