@@ -6,6 +6,7 @@ from lowfold.algorithm import Algorithm
 from lowfold.mmi.comparison import baselines, plot_sample
 from lowfold.mmi.estimator import MMIProjection
 from lowfold.mmi.model import MMIModel
+from lowfold.mmi.onnx_graph import to_onnx
 from lowfold.mmi.params import MMIParams, check
 from lowfold.mmi.training import fit_bytes
 
@@ -29,4 +30,5 @@ ALGORITHM = Algorithm(
     baselines=baselines,
     plot_sample=plot_sample,
     warm_up=warm_up,
+    to_onnx=to_onnx,
 )
