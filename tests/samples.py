@@ -11,7 +11,7 @@ def single_label(rows=150, columns=5, seed=0):
     random = np.random.default_rng(seed)
     codes = np.arange(rows) % 3
     X = random.normal(size=(rows, columns))
-    X[:, :2] += 6 * np.array([[0, 0], [1, 0], [0, 1]])[codes]
+    X[:, :2] += 10 * np.array([[0, 0], [1, 0], [0, 1]])[codes]
     return X, [CLASSES[code] for code in codes]
 
 

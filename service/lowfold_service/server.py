@@ -1,11 +1,15 @@
 """`lowfold serve`: the API, in one process or several."""
 
+import multiprocessing
 import os
+import signal
 import tempfile
+import threading
 from contextlib import ExitStack
 from functools import partial
 
 import uvicorn
+from pydantic import SecretStr
 from starlette.types import ASGIApp
 
 from lowfold.errors import InputError
@@ -25,11 +29,11 @@ def serve(settings: Settings) -> None:
     logs.configure(settings.log_level)
     Store.open(settings.data_dir)  # Fail here, once, rather than in each process.
     with ExitStack() as stack:
-        if settings.workers > 1:
+        if settings.workers > 1:  # uvicorn starts them by name, so they read their settings anew.
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="lowfold-metrics-"))
-            os.environ[SHARED_FOLDER_VARIABLE] = folder
+            os.environ.update(_as_variables(settings) | {SHARED_FOLDER_VARIABLE: folder})
         uvicorn.run(
-            partial(_start_process, settings),
+            f"{__name__}:_start_child" if settings.workers > 1 else partial(_start, settings),
             factory=True,
             host=settings.host,
             port=settings.port,
@@ -49,8 +53,29 @@ def serve(settings: Settings) -> None:
         )
 
 
-def _start_process(settings: Settings) -> ASGIApp:
+def _as_variables(settings: Settings) -> dict[str, str]:
+    def text(value: object) -> str:
+        if isinstance(value, list):
+            return ",".join(map(text, value))
+        return value.get_secret_value() if isinstance(value, SecretStr) else str(value)
+
+    return {f"LOWFOLD_{name.upper()}": "" if value is None else text(value) for name, value in settings}
+
+
+def _start(settings: Settings) -> ASGIApp:
     from lowfold_service.api.app import create_app
 
     logs.configure(settings.log_level)
     return create_app(settings)
+
+
+def _start_child() -> ASGIApp:
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    return _start(Settings())
+
+
+def _stop_with_parent() -> None:
+    """Otherwise, after the parent is killed, its children would keep the port."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)

@@ -80,10 +80,8 @@ class ModelCache:
         except StorageError:
             if name not in self._meanings:
                 raise
-            model_id, asked_at = (
-                self._meanings[name].model_id,
-                monotonic(),
-            )  # Keep answering through an outage.
+            # Keep answering through an outage.
+            model_id, asked_at = self._meanings[name].model_id, monotonic()
         if self._resolving.get(name) is asyncio.current_task():  # Otherwise it was forgotten meanwhile.
             self._meanings[name] = _Meaning(model_id, asked_at)
         return model_id

@@ -1,6 +1,7 @@
 """Aliases, deletion, export and import."""
 
 import io
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
@@ -13,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from lowfold_store import load_model
 from tests import samples
-from tests.servers import serve
+from tests.servers import serve, wait_until
 
 X = samples.single_label(9, seed=1)[0]
 ROWS = {"X": X.tolist()}
@@ -122,3 +123,14 @@ def test_metrics_add_up_over_processes_and_hold_no_callers_text(two_processes):
     assert values["lowfold_queue_depth",] == 0
     assert model not in text
     assert "/no/such" not in text
+
+
+def test_killing_the_parent_of_several_processes_frees_the_port(tmp_path):
+    def refuses():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", server.http.base_url.port)) != 0
+
+    with serve(tmp_path, workers=2) as server:
+        assert not refuses()
+        server.kill()
+        wait_until(refuses)
