@@ -15,7 +15,7 @@ from lowfold_service import metrics
 from lowfold_service.api import description, problems
 from lowfold_service.api.call import Services
 from lowfold_service.api.front import Front
-from lowfold_service.api.routes import aliases, datasets, inference, jobs, models, status, v2
+from lowfold_service.api.routes import aliases, datasets, inference, jobs, models, pages, plots, status, v2
 from lowfold_service.jobs import JobService
 from lowfold_service.jobs.compiling import warm_up
 from lowfold_service.serving.cache import ModelCache
@@ -52,8 +52,9 @@ def create_routes(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
         exception_handlers=dict.fromkeys((*problems.EXPECTED, Exception), _answer_error),
         generate_unique_id_function=lambda route: route.name,
     )
-    for module in (jobs, datasets, models, inference, aliases, status, v2):
+    for module in (jobs, datasets, models, plots, inference, aliases, status, v2):
         app.include_router(module.router, dependencies=[Depends(_refuse_unknown_query)])
+    app.include_router(pages.router)
     description.install(app)
     return app
 
