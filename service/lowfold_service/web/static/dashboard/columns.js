@@ -1,0 +1,80 @@
+// The columns of a data set, and the role that the user gives each.
+
+import { button, el, field, fill, note, panel, row, select, table } from "../common/dom.js";
+import { count, label, plain } from "./format.js";
+
+// The keys, but for the first, are those of a job.
+const ROLES = [
+  ["feature", "Feature"],
+  ["categorical", "Categorical feature"],
+  ["target", "Target"],
+  ["ignore", "Ignore"],
+];
+const USUAL_TARGET = /^(class(es)?|labels?|tags|target|y)$/i;
+
+export class Columns {
+  #roles = new Map();
+  #list = el("div");
+  #filter = el("input", { type: "search", oninput: () => this.#draw() });
+  #apply = button("", () => this.#assign(this.#matching(), this.#bulkRole.value));
+  #bulkRole = select(ROLES);
+
+  /** `onchange` is called when a role changes. */
+  constructor(dataset, onchange) {
+    this.all = dataset.columns;
+    this.onchange = onchange;
+    const declared = new Set(dataset.target);
+    const guess = this.all.findLast((column) => USUAL_TARGET.test(column.name)) ?? this.all.at(-1);
+    const targets = declared.size ? this.all.filter((column) => declared.has(column.name)) : [guess];
+    if (!dataset.has_y) for (const column of targets) this.#roles.set(column, "target");
+    this.#draw();
+    this.element = panel(
+      "Columns",
+      row(field("Find columns", this.#filter), field("Role", this.#bulkRole), this.#apply),
+      this.#list,
+      dataset.n_columns > this.all.length && note(`Only the first ${plain(this.all.length)} are listed.`),
+    );
+  }
+
+  having(role) {
+    return this.all.filter((column) => this.#roles.get(column) === role);
+  }
+
+  setTarget(column) {
+    for (const each of this.having("target")) this.#roles.delete(each);
+    this.#assign([column], "target");
+  }
+
+  #assign(columns, role) {
+    for (const column of columns) this.#roles.set(column, role);
+    this.#draw();
+    this.onchange();
+  }
+
+  #matching() {
+    const wanted = this.#filter.value.toLowerCase();
+    return this.all.filter((column) => column.name.toLowerCase().includes(wanted));
+  }
+
+  #chooser(column) {
+    const onchange = (event) => {
+      this.#roles.set(column, event.target.value);
+      this.onchange();
+    };
+    const chooser = select(ROLES, { "aria-label": `Role of ${column.name}`, onchange });
+    chooser.value = this.#roles.get(column) ?? "feature";
+    return chooser;
+  }
+
+  #draw() {
+    const shown = this.#matching();
+    const columns = [
+      { title: "Name", cell: (column) => label(column.name) },
+      { title: "Type", cell: (column) => column.type },
+      { title: "Gaps", cell: (column) => plain(column.missing), numeric: true },
+      { title: "Role", cell: (column) => this.#chooser(column) },
+    ];
+    this.#apply.textContent = `Apply to ${count(shown.length, "column")}`;
+    fill(this.#list, shown.length ? table("Columns", columns, shown) : note("No column's name has that."));
+  }
+}
