@@ -21,7 +21,7 @@ names = [output["name"] for output in client.get_model_metadata(model, headers=h
 def infer(values, binary):
     tensor = triton.InferInput("X", values.shape, "FP64").set_data_from_numpy(values, binary_data=binary)
     outputs = None if binary else [triton.InferRequestedOutput(name, binary_data=False) for name in names]
-    result = client.infer(model, [tensor], outputs=outputs, headers=headers)
+    result = client.infer(model, [tensor], outputs=outputs, headers=dict(headers))  # It edits them.
     return {name: result.as_numpy(name).tolist() for name in names}
 
 

@@ -143,6 +143,16 @@ def binary(*media_types: str) -> dict[int | str, dict[str, Any]]:
     return {200: {"content": _files(*media_types)}}
 
 
+def events(model: type[BaseModel]) -> dict[int | str, dict[str, Any]]:
+    data = {
+        "type": "string",
+        "contentMediaType": JSON,
+        "contentSchema": {"$ref": REFERENCE.format(model.__name__)},
+    }
+    event = {"type": "object", "properties": {"data": data}}
+    return {200: {"content": {"text/event-stream": {"schema": event}}}}
+
+
 def model_file() -> dict[str, Any]:
     return _request(_files("application/octet-stream") | _form("file"))
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from pydantic import BaseModel, ConfigDict, Field
 
 from lowfold.data import Table
-from lowfold.errors import InputError
+from lowfold.errors import LimitError
 from lowfold.limits import Limits
 from lowfold.model import Missing, Model
 from lowfold_service.serving.answers import write_features, write_prediction
@@ -64,7 +64,7 @@ def check_prediction_size(model: Model, rows: Table, limits: Limits) -> None:
 
 def _check_size(rows: int, columns: int, limits: Limits, remedy: str = "") -> None:
     if rows * columns > limits.max_answer_values:
-        raise InputError(
+        raise LimitError(
             f"The answer would hold {rows:,} rows of {columns:,} values, above the limit of "
             f"{limits.max_answer_values:,} values (LOWFOLD_MAX_ANSWER_VALUES). "
             f"Send at most {limits.max_answer_values // columns:,} rows a call{remedy}."

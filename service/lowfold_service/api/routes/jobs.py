@@ -61,7 +61,7 @@ def cancel_job(call: CurrentCall, job_id: str) -> Job:
     return call.services.jobs.cancel(job_id)
 
 
-@router.get("/jobs/{job_id}/events", response_class=Response, responses=bodies.binary("text/event-stream"))
+@router.get("/jobs/{job_id}/events", response_class=Response, responses=bodies.events(Job))
 async def follow_job(call: CurrentCall, job_id: str) -> Response:
     """Server-sent events. Each holds the job as JSON; the stream ends when the job does."""
     await asyncio.to_thread(call.services.jobs.get, job_id)
