@@ -19,6 +19,8 @@ class DatasetRecord(BaseModel):
     rows: int = Field(description="The number of rows.")
     n_columns: int = Field(description="The number of columns.")
     columns: list[dict[str, Any]] = Field(description="Each column's name and inferred type.")
+    target: list[str] = Field(description="The columns that the file itself names as its target.")
+    has_y: bool = Field(description="Whether its answers came apart from its columns, as `y` or `Y`.")
     created_at: datetime = Field(description="When it was stored.")
     size_bytes: int = Field(description="The room that it takes in storage.")
 
@@ -36,6 +38,8 @@ class Datasets:
                 rows=table.n_rows,
                 n_columns=table.n_columns,
                 columns=table.describe(),
+                target=list(table.notes.target),
+                has_y=table.y is not None,
                 created_at=now(),
                 size_bytes=write_table(self._storage, self.shelf.key(id, "table.arrow"), table),
             )

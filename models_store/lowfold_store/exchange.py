@@ -5,9 +5,10 @@ import json
 import math
 import zipfile
 import zlib
+from dataclasses import replace
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
@@ -16,9 +17,11 @@ from numpy.lib import format as npy
 from lowfold.arrays import Array
 from lowfold.errors import InvalidModelError, LimitError
 from lowfold.limits import Limits
-from lowfold.model import Model
 from lowfold.state import State
-from lowfold_store.model_file import FORMAT_VERSION
+from lowfold_store.model_file import FORMAT_VERSION, from_state
+
+if TYPE_CHECKING:
+    from lowfold.model import Model
 
 _HEADER = "lowfold.json"
 """The one array that is not the model's: the UTF-8 bytes of a JSON header."""
@@ -44,7 +47,7 @@ class _Header(msgspec.Struct):
     meta: dict[str, Any] = {}
 
 
-def export_npz(model: Model) -> bytes:
+def export_npz(model: "Model") -> bytes:
     """Leaves out the plot sample, which is made of training rows."""
     state = model.to_state(sample=False)
     header = json.dumps({"format_version": FORMAT_VERSION, "meta": state.meta}).encode()
@@ -54,7 +57,7 @@ def export_npz(model: Model) -> bytes:
     return file.getvalue()
 
 
-def import_npz(source: str | Path | bytes, limits: Limits | None = None) -> Model:
+def import_npz(source: str | Path | bytes, limits: Limits | None = None) -> "Model":
     """Check an export in full. Raises InvalidModelError or LimitError."""
     with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
         try:
@@ -65,7 +68,8 @@ def import_npz(source: str | Path | bytes, limits: Limits | None = None) -> Mode
             raise
         except _UNREADABLE as error:
             raise InvalidModelError("This is not a readable npz file exported by lowfold.") from error
-    return Model.from_state(State(header.meta, arrays))
+    # No export holds a plot sample, and nothing would check one.
+    return replace(from_state(State(header.meta, arrays)), sample={})
 
 
 def _read_header(array: Array | None) -> _Header:

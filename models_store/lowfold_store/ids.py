@@ -12,6 +12,11 @@ def new_id(kind: str) -> str:
     return f"{kind}-{time.time_ns() // 1000:0{_TIME_DIGITS}x}{secrets.randbits(44):011x}"
 
 
+def id_aged(kind: str, seconds: float) -> str:
+    """An ID that sorts where one made so long ago would."""
+    return f"{kind}-{max(0, int((time.time() - seconds) * 1e6)):0{_TIME_DIGITS}x}{'f' * 11}"
+
+
 def is_id(text: str, kind: str = "") -> bool:
     return text.startswith(kind) and _ID.fullmatch(text) is not None
 

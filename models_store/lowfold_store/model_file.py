@@ -2,16 +2,19 @@
 
 import io
 import json
+from typing import TYPE_CHECKING
 
 import joblib
 
-from lowfold.model import Model
 from lowfold.state import State
+
+if TYPE_CHECKING:
+    from lowfold.model import Model
 
 FORMAT_VERSION = 1
 
 
-def dump(model: Model) -> bytes:
+def dump(model: "Model") -> bytes:
     state = model.to_state()
     file = io.BytesIO()
     joblib.dump(
@@ -20,7 +23,14 @@ def dump(model: Model) -> bytes:
     return file.getvalue()
 
 
-def load(data: bytes) -> Model:
+def load(data: bytes) -> "Model":
     """This unpickles, so it is only for bytes that `dump` made and whose checksum holds."""
     content = joblib.load(io.BytesIO(data))
-    return Model.from_state(State(json.loads(content["meta"]), content["arrays"]))
+    return from_state(State(json.loads(content["meta"]), content["arrays"]))
+
+
+def from_state(state: State) -> "Model":
+    # Imported here, so that a worker's supervisor starts without scikit-learn and numba.
+    from lowfold.model import Model
+
+    return Model.from_state(state)

@@ -3,17 +3,19 @@
 import hashlib
 from collections.abc import Callable
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
 from lowfold.errors import InvalidModelError
-from lowfold.model import Model
 from lowfold_store import model_file
 from lowfold_store.errors import CorruptError
 from lowfold_store.records import Page, encode, now, read_record
 from lowfold_store.shelf import Shelf
 from lowfold_store.storage import Storage
+
+if TYPE_CHECKING:
+    from lowfold.model import Model
 
 
 class _Record(BaseModel):
@@ -37,12 +39,12 @@ class Models:
         self._storage, self._needed_by = storage, needed_by
         self.shelf = Shelf(storage, "models", "model", "model", _Record)
 
-    def add(self, model: Model) -> dict[str, Any]:
+    def add(self, model: "Model") -> dict[str, Any]:
         id = self.draft(model)
         self.shelf.publish(id)
         return self.card(id)
 
-    def draft(self, model: Model, job_id: str | None = None) -> str:
+    def draft(self, model: "Model", job_id: str | None = None) -> str:
         """Store a model that nobody sees until it is published."""
         data = model_file.dump(model)
         record = _Record(
@@ -71,7 +73,7 @@ class Models:
     def interface(self, id: str) -> dict[str, Any]:
         return self._description(id).interface
 
-    def load(self, id: str) -> Model:
+    def load(self, id: str) -> "Model":
         self.shelf.require(id)
         record = self.shelf.record(id)
         if record.format_version > model_file.FORMAT_VERSION:

@@ -3,9 +3,8 @@
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from lowfold.model import Model
 from lowfold_store.aliases import Aliases
 from lowfold_store.datasets import Datasets
 from lowfold_store.errors import CorruptError, NotFoundError
@@ -14,6 +13,9 @@ from lowfold_store.ids import is_id, quote
 from lowfold_store.jobs import Jobs
 from lowfold_store.models import Models
 from lowfold_store.storage import Storage, open_storage
+
+if TYPE_CHECKING:
+    from lowfold.model import Model
 
 DEFAULT_DATA_DIR = "lowfold-data"
 
@@ -71,7 +73,7 @@ class Store:
         return False
 
 
-def load_model(source: str | os.PathLike[str], data_dir: str | os.PathLike[str] | None = None) -> Model:
+def load_model(source: str | os.PathLike[str], data_dir: str | os.PathLike[str] | None = None) -> "Model":
     """Load a model to use in this process. Nothing is written.
 
     Parameters

@@ -1,9 +1,17 @@
 """Every setting of the service. Each is also the environment variable LOWFOLD_<NAME>."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from lowfold.limits import GIB, Limits
@@ -43,6 +51,7 @@ class Settings(BaseSettings, Limits):
 
     # Jobs and storage
     redis_url: SecretStr | None = Field(None, description="Queue jobs here. Without it the API runs them.")
+    redis_password: SecretStr | None = Field(None, description="Redis's password, if the URL has none.")
     max_open_jobs: PositiveInt = Field(1000, description="Queued and running jobs. One more gets a 429.")
     job_timeout_seconds: PositiveFloat = Field(6 * 3600, description="The longest that one attempt runs.")
     job_attempts: PositiveInt = Field(3, description="Attempts before a job whose process dies is failed.")
@@ -61,3 +70,16 @@ class Settings(BaseSettings, Limits):
     temporary_seconds: PositiveFloat = Field(
         86400, description="The age at which files left by killed processes are removed."
     )
+
+    @field_validator("redis_url")
+    @classmethod
+    def _names_redis(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not url.get_secret_value().startswith(("redis://", "rediss://", "unix://")):
+            raise ValueError("must start with redis://, rediss:// or unix://")
+        return url
+
+    @model_validator(mode="after")
+    def _beats_in_time(self) -> Self:
+        if self.lost_after_seconds < 3 * self.heartbeat_seconds:
+            raise ValueError("lost_after_seconds must be at least three times heartbeat_seconds")
+        return self

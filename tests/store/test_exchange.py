@@ -86,3 +86,7 @@ def test_a_mutated_file_is_refused_or_answers_alike(model, exported, save):
         mutated[random.integers(len(mutated), size=2)] = random.integers(256, size=2)
         with suppress(InvalidModelError, LimitError):
             np.testing.assert_array_equal(import_npz(mutated.tobytes()).transform(X), model.transform(X))
+
+
+def test_a_plot_sample_in_an_upload_is_dropped(exported):
+    assert import_npz(edited(exported, **{"sample.points": np.zeros(3)})).sample == {}

@@ -114,6 +114,7 @@ def test_only_ended_jobs_expire_and_their_models_stay(store, table, model):
 def test_a_data_set_is_kept_while_a_job_needs_it(store, table):
     record = store.datasets.add(table, "fields.csv")
     assert (record.rows, record.n_columns, record.columns) == (150, 6, table.describe())
+    assert (record.target, record.has_y) == ([], False)
     assert store.datasets.list().items == [record] == [store.datasets.get(record.id)]
     job = add(store, record.id)
     with pytest.raises(ConflictError, match=job.id):

@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from lowfold.data import Table
 from lowfold_store.datasets import Datasets
 from lowfold_store.errors import ConflictError, CorruptError, NotFoundError, StorageError
-from lowfold_store.ids import age_seconds
+from lowfold_store.ids import id_aged
 from lowfold_store.jobs import tally
 from lowfold_store.jobs.attempts import Attempts
 from lowfold_store.jobs.records import Job, JobProgress, JobRequest, Result
@@ -150,7 +150,7 @@ class Jobs:
 
     def expire(self, max_age_seconds: float) -> None:
         """Remove the records of jobs that ended long ago. Their models stay."""
-        for id in [id for id in self.shelf.ids() if age_seconds(id) > max_age_seconds]:
+        for id in tuple(self.shelf.ids(after=id_aged("job", max_age_seconds))):
             with suppress(CorruptError):
                 ended = self.outcome(id)
                 if (

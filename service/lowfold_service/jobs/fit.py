@@ -13,15 +13,21 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from importlib import import_module
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
+
+from lowfold.catalogue import ALGORITHMS
+from lowfold.data import Table
 from lowfold.errors import InputError
 from lowfold.training import TrainingSpec, train
 from lowfold_service import logs
 from lowfold_service.jobs.compiling import warm_up
 from lowfold_service.jobs.fitter import Exited, Order, Ready, Started
-from lowfold_store import CorruptError, NotFoundError, StorageError, StorageFullError, Store
+from lowfold_store import CorruptError, NotFoundError, StorageError, StorageFullError, Store, model_file
 from lowfold_store.jobs import Ending, JobProgress, Result
 from lowfold_store.storage import open_storage
 
@@ -68,6 +74,20 @@ def _attempt(order: Order, progress: _ProgressSender) -> Result | Ending:
         return Result(status="failed", error=cause)
 
 
+def _rehearse() -> None:
+    """Run a small job of each kind, so that whatever libraries load on first use is loaded before a fork."""
+    with suppress(ImportError):
+        import_module("lowfold_store.storage.s3")
+    X = np.random.default_rng(0).standard_normal((4, 60))
+    columns = {f"x{j}": column for j, column in enumerate(X)}
+    classes = ["high" if value > 0 else "low" for value in X[0]]
+    for algorithm in ALGORITHMS.values():
+        target = [[name] for name in classes] if algorithm.multilabel else classes
+        table = Table.from_arrow(Table.of(pa.table(columns | {"y": target})).to_arrow())
+        spec = TrainingSpec.model_validate({"algorithm": algorithm.name, "target": "y"})
+        model_file.dump(train(table, spec, n_jobs=1))
+
+
 def _exit_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
@@ -101,6 +121,7 @@ def main(connection: Connection, parent_pid: int) -> None:
     with suppress(EOFError, ConnectionError):
         logs.configure(connection.recv())
         warm_up()
+        _rehearse()
         gc.freeze()  # A collection in a child would otherwise copy every page that it visits.
         connection.send(Ready())
         while True:

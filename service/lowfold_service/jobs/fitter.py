@@ -13,6 +13,10 @@ from lowfold_store.jobs import Ending, JobProgress, JobRequest, Result
 
 COMMAND = [sys.executable, "-P", "-m", "lowfold_service.jobs.fit"]
 
+# A fit's threads come from `lowfold.compute`, which knows the container's CPU quota. Native pools count the
+# host's cores instead, and OpenMP's does not survive a fork.
+_ONE_NATIVE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
 
 class Order(NamedTuple):
     job_id: str
@@ -50,6 +54,7 @@ class Fitter:
             self._process = subprocess.Popen(
                 [*COMMAND, str(theirs.fileno()), str(os.getpid())],
                 stdin=subprocess.DEVNULL,
+                env=os.environ | _ONE_NATIVE_THREAD,
                 pass_fds=[theirs.fileno()],
             )
         self._idle = False

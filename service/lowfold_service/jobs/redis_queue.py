@@ -5,9 +5,10 @@ peer, and would call any function that an entry names. Here an entry's ID is all
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import rq
+from pydantic import SecretStr
 from redis import Redis, RedisError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
@@ -29,9 +30,10 @@ def _redis_errors() -> Iterator[None]:
 
 
 class RedisQueue:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: SecretStr, password: SecretStr | None) -> None:
         self._redis = Redis.from_url(
-            url,
+            url.get_secret_value(),
+            password=password and password.get_secret_value(),
             socket_timeout=_SOCKET_SECONDS,
             socket_connect_timeout=_SOCKET_SECONDS,
             retry=Retry(NoBackoff(), 1),  # Once, for a connection that died while it was idle.
@@ -44,17 +46,14 @@ class RedisQueue:
 
     def take(self, timeout: float) -> str | None:
         with _redis_errors():
-            try:
+            found = None
+            with suppress(DequeueTimeout):
                 found = rq.Queue.dequeue_any(
                     [self._queue], max(1, round(timeout)), self._redis, serializer=JSONSerializer
                 )
-            except DequeueTimeout:
-                return None
-            if found is None:
-                return None
-            # From here on storage tracks the job, so RQ's note of it can go.
-            self._redis.delete(found[0].key, self._queue.intermediate_queue_key)
-            return found[0].id
+            # From here on storage tracks the job, so RQ's notes of it can go.
+            self._redis.delete(self._queue.intermediate_queue_key, *([found[0].key] if found else []))
+            return found[0].id if found else None
 
     def remove(self, job_id: str) -> None:
         with _redis_errors():

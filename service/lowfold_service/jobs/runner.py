@@ -21,6 +21,8 @@ class Runner:
     def __init__(self, store: Store, queue: Queue, settings: Settings, stopping: threading.Event) -> None:
         self._queue, self._settings, self._stopping = queue, settings, stopping
         self._supervisor = Supervisor(store.jobs, settings, stopping)
+        self.warm = threading.Event()
+        """Set while the fitting process has everything imported and compiled."""
 
     def run(self) -> None:
         """Returns once `stopping` is set and any running job has been handed back."""
@@ -31,12 +33,16 @@ class Runner:
             self._fitter.close()
 
     def _step(self) -> None:
-        if not self._fitter.alive and not self._stopping.wait(_RESTART_SECONDS):
-            log.warning("The fitting process has died; starting another")
+        if not self._fitter.alive:
+            self.warm.clear()
             self._fitter.close()
-            self._fitter = Fitter(self._settings.log_level)
-        if self._fitter.wait_until_idle(_WAIT_SECONDS) and (job_id := self._queue.take(_WAIT_SECONDS)):
-            contextvars.copy_context().run(self._run, job_id)
+            if not self._stopping.wait(_RESTART_SECONDS):
+                log.warning("The fitting process has died; starting another")
+                self._fitter = Fitter(self._settings.log_level)
+        elif self._fitter.wait_until_idle(_WAIT_SECONDS):
+            self.warm.set()
+            if job_id := self._queue.take(_WAIT_SECONDS):
+                contextvars.copy_context().run(self._run, job_id)
 
     def _run(self, job_id: str) -> None:
         try:

@@ -3,12 +3,13 @@
 import asyncio
 import fcntl
 import logging
+import time
 from collections.abc import AsyncGenerator
 from contextlib import suppress
-from typing import Any
+from threading import Event
+from typing import TYPE_CHECKING, Any
 
 from lowfold.data import Table
-from lowfold.training import TrainingSpec
 from lowfold_service import logs
 from lowfold_service.jobs.loops import Loops
 from lowfold_service.jobs.metrics import JobCollector
@@ -18,12 +19,17 @@ from lowfold_service.jobs.runner import Runner
 from lowfold_service.jobs.sweep import Sweep
 from lowfold_service.jobs.watcher import Watcher
 from lowfold_service.settings import Settings
-from lowfold_store import Page, StorageError, Store
+from lowfold_store import CorruptError, Page, StorageError, Store
 from lowfold_store.jobs import Idempotency, Job, Result
+
+if TYPE_CHECKING:
+    from lowfold.training import TrainingSpec
 
 log = logging.getLogger(__name__)
 
 _PROGRESS_SECONDS = 0.2
+_WARMING_SECONDS = 30
+"""After this, stored models are served even though jobs must wait."""
 
 
 class QueueFullError(Exception):
@@ -36,7 +42,7 @@ class JobService:
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self._jobs, self._settings = store, store.jobs, settings
-        self._redis = settings.redis_url and RedisQueue(settings.redis_url.get_secret_value())
+        self._redis = settings.redis_url and RedisQueue(settings.redis_url, settings.redis_password)
         self._queue: Queue = self._redis or StorageQueue(store)
         self._unreachable = QueueState(
             runner="redis" if self._redis else "embedded", reachable=False, depth=None, workers=None
@@ -46,13 +52,21 @@ class JobService:
         self._loops = Loops()
 
     def start(self) -> None:
+        """If this process is to run the jobs, returns once one could start without delay."""
         self._loops = Loops()
         self._refresh_state()
         self._loops.every(self._settings.heartbeat_seconds, "queue check", self._refresh_state)
         if self._redis:
             Sweep(self._store, self._queue, self._settings).start(self._loops)
         else:
-            self._loops.start("runner", self._run_when_chosen)
+            runner, standing_by = (
+                Runner(self._store, self._queue, self._settings, self._loops.stopping),
+                Event(),
+            )
+            self._loops.start("runner", lambda: self._run_when_chosen(runner, standing_by))
+            deadline = time.monotonic() + _WARMING_SECONDS
+            while not (standing_by.is_set() or runner.warm.wait(0.02) or time.monotonic() > deadline):
+                pass
 
     def stop(self) -> None:
         """Hands back a job that this process is running."""
@@ -62,7 +76,7 @@ class JobService:
 
     def submit(
         self,
-        spec: TrainingSpec,
+        spec: "TrainingSpec",
         data: Table | str,
         validation: Table | str | None = None,
         *,
@@ -127,10 +141,10 @@ class JobService:
     def _refresh_state(self) -> None:
         try:
             self._state = self._queue.state()
-        except (QueueError, StorageError):
+        except (QueueError, StorageError, CorruptError):
             self._state = self._unreachable
 
-    def _run_when_chosen(self) -> None:
+    def _run_when_chosen(self, runner: Runner, standing_by: Event) -> None:
         """Of the API processes on a host, the one that holds a lock runs the jobs. Its death frees it."""
         loops = self._loops
         with (self._store.storage.local / "runner.lock").open("a") as lock:
@@ -138,7 +152,8 @@ class JobService:
                 try:
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 except BlockingIOError:
+                    standing_by.set()
                     loops.stopping.wait(self._settings.heartbeat_seconds)
                 else:
                     Sweep(self._store, self._queue, self._settings).start(loops)
-                    Runner(self._store, self._queue, self._settings, loops.stopping).run()
+                    runner.run()

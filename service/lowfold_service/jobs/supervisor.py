@@ -6,13 +6,12 @@ This runs outside the fit's process, so that no kernel can delay a cancel, a tim
 import logging
 import threading
 import time
-from contextlib import suppress
 
 from lowfold.limits import Limits
 from lowfold_service import logs
 from lowfold_service.jobs.fitter import Fitter, Order
 from lowfold_service.settings import Settings
-from lowfold_store import StorageError
+from lowfold_store import StorageError, StorageFullError
 from lowfold_store.jobs import Attempt, Ending, JobProgress, Jobs, Result
 
 log = logging.getLogger(__name__)
@@ -85,12 +84,18 @@ class Supervisor:
                 return Result(status="failed", error=error)
             if now - checked >= min(_CHECK_SECONDS, beat_seconds):
                 checked = now
-                with suppress(StorageError):  # The fit may well outlast an outage.
+                try:
                     if not self._jobs.is_open(attempt.job_id) or self._jobs.attempts.has_ended(attempt):
                         return None
                     if progress != written or now - beaten >= beat_seconds:
                         self._jobs.attempts.beat(attempt, progress)
                         written, beaten = progress, now
+                except StorageFullError as error:
+                    # Any longer, and a sweep would take the job for lost and blame its worker.
+                    if now - beaten > self._settings.lost_after_seconds / 2:
+                        return Result(status="failed", error=str(error))
+                except StorageError:
+                    pass  # The fit may well outlast an outage.
         return Ending(cause="its worker was asked to stop", handed_back=True)
 
     def _record_patiently(self, attempt: Attempt, verdict: Result | Ending) -> bool:

@@ -26,20 +26,22 @@ def run_worker(settings: Settings) -> None:
     if settings.redis_url is None:
         raise InputError("A worker needs LOWFOLD_REDIS_URL. Without Redis, `lowfold serve` runs the jobs.")
     logs.configure(settings.log_level)
-    store, queue = Store.open(settings.data_dir), RedisQueue(settings.redis_url.get_secret_value())
+    store, queue = Store.open(settings.data_dir), RedisQueue(settings.redis_url, settings.redis_password)
     name, loops = secrets.token_hex(8), Loops()
+    runner = Runner(store, queue, settings, loops.stopping)
 
     def announce() -> None:
-        queue.announce(name, settings.lost_after_seconds)
-        if settings.worker_health_file:
-            settings.worker_health_file.touch()
+        if runner.warm.is_set():
+            queue.announce(name, settings.lost_after_seconds)
+            if settings.worker_health_file:
+                settings.worker_health_file.touch()
 
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda *_: loops.stopping.set())
     log.info("Worker started")
     loops.every(settings.heartbeat_seconds, "worker's heartbeat", announce)
     Sweep(store, queue, settings).start(loops)
-    loops.start("runner", Runner(store, queue, settings, loops.stopping).run)
+    loops.start("runner", runner.run)
     # Not `stopping.wait()`: a signal handler must not interrupt a holder of the event's lock.
     while not loops.stopping.is_set():
         time.sleep(0.1)
