@@ -1,27 +1,49 @@
-"""The `lowfold` command."""
+"""The `lowfold` command. Each command imports what it needs when it runs, so that help appears at once."""
+
+import signal
+import sys
+from typing import Annotated
 
 import typer
 
-app = typer.Typer()
+from lowfold_service.cli import demo, inference, jobs, models, running, training
+from lowfold_service.cli.failures import reporting_failures
+
+app = typer.Typer(
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    add_completion=False,
+    no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (
+    *(demo.demo, running.serve, running.worker),
+    *(training.train, inference.transform, inference.predict, inference.evaluate),
+):
+    app.command()(command)
+app.add_typer(jobs.app, name="jobs")
+app.add_typer(models.app, name="models")
 
 
-@app.command()
-def serve() -> None:
-    """Run the API. Without a Redis URL it also runs the jobs."""
-    from lowfold_service import server
-    from lowfold_service.settings import Settings
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
 
-    server.serve(Settings())
+        print(f"lowfold {version('lowfold')}")
+        raise typer.Exit
 
 
-@app.command()
-def worker() -> None:
-    """Run the jobs that are queued on Redis."""
-    from lowfold_service.jobs import run_worker
-    from lowfold_service.settings import Settings
-
-    run_worker(Settings())
+@app.callback()
+def _lowfold(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Learn feature transformations from labelled data, and serve them. Start with `lowfold demo`."""
 
 
 def main() -> None:
-    app()
+    # As an exception, so that temporary files are removed.
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) == signal.SIG_DFL:
+            signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    with reporting_failures():
+        app(prog_name="lowfold")
