@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from lowfold.arrays import Array
 from lowfold.model import Model
-from lowfold_service.plots.sheet import Sheet
+from lowfold_service.plots.sheet import INK, Sheet
 
 MOST_CLASSES = 35  # Seven colours by five shapes.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#3a3a3a")  # Okabe and Ito
@@ -42,7 +42,7 @@ class Classes:
                 axes.plot(*points[rows[layer::_LAYERS]].T, alpha=0.75, **dots, **_look(k))
         limits = np.array([frame(column) for column in points.T])
         axes.set(xlim=limits[0], ylim=limits[1])
-        self._tag(axes, (points - limits[:, 0]) / np.ptp(limits, axis=1), 0.042 / scale)
+        self._tag(axes, (points - limits[:, 0]) / np.ptp(limits, axis=1), scale)
 
     def strips(self, axes: Axes, values: Array, labels: list[str] | None) -> None:
         """One column of values, with a band for each class."""
@@ -56,8 +56,10 @@ class Classes:
         axes.set_yticks(range(len(labels or [])), labels or [])
         axes.tick_params(axis="y", length=0)
 
-    def _tag(self, axes: Axes, places: Array, gap: float) -> None:
+    def _tag(self, axes: Axes, places: Array, scale: float) -> None:
         """Put each tag where its class is densest and no other tag is. Places run from 0 to 1."""
+        size = 10 * scale**0.4  # In points; the largest panel is about 420 across.
+        gap = 1.65 * size / (420 * scale)
         taken = np.full((1, 2), np.inf)
         for k, rows in enumerate(self.rows):
             own = places[rows]
@@ -66,8 +68,8 @@ class Classes:
             clear = np.abs(core[:, None] - taken).max(axis=2).min(axis=1) > gap
             if len(free := core[clear & (np.abs(core - 0.5).max(axis=1) < 0.5)]):
                 taken = np.vstack([taken, free[0]])
-                box = {"boxstyle": "round,pad=0.2", "fc": "white", "ec": _look(k)["color"], "alpha": 0.92}
-                text: dict[str, Any] = {"ha": "center", "va": "center", "size": 8, "in_layout": False}
+                box = {"boxstyle": "round,pad=0.25", "fc": "white", "ec": INK, "lw": 0.6}
+                text: dict[str, Any] = {"ha": "center", "va": "center", "size": size, "in_layout": False}
                 axes.text(*free[0], s=self.tags[k], transform=axes.transAxes, bbox=box, **text)
 
     @property

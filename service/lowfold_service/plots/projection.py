@@ -17,9 +17,7 @@ def compare(sheet: Sheet, model: Model) -> None:
     classes, width = Classes(sheet, model), len(model.feature_names())
     views = {method: model.sample[method][:, : min(width, 2)] for method in _METHODS}
     if width == 1:
-        panels = sheet.size(
-            max(3, 1.2 + 0.2 * len(classes.rows), min(5, 0.7 * len(classes.rows)))
-        ).subplot_mosaic([list(_METHODS)])
+        panels = sheet.size(2.6 + 0.19 * len(classes.rows)).subplot_mosaic([list(_METHODS)])
     else:
         figure = sheet.size(6.7 + classes.legend_height)
         panels = figure.subplot_mosaic([["mmi", "pca"], ["mmi", "lda"]], width_ratios=[2.1, 1])

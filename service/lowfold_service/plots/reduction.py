@@ -20,21 +20,22 @@ def gamma(sheet: Sheet, model: Model) -> None:
     support = np.array([label["support"] for label in model.card["details"]["labels"]])
     labels = np.flatnonzero(sample["cut_features"])
     overview = len(labels) > _MOST_PANELS
-    shown = (
-        labels[np.argsort(-support[labels], kind="stable")[:_PANELS_UNDER_OVERVIEW]] if overview else labels
-    )
+    shown = labels[np.argsort(-support[labels], kind="stable")][
+        : _PANELS_UNDER_OVERVIEW if overview else None
+    ]
     columns = int(np.clip(len(shown), 1, _COLUMNS))
     heights = [3.6] * overview + [1.9 if len(shown) > columns else 3] * max(1, -(-len(shown) // columns))
     figure = sheet.size(0.5 + sum(heights))
     grid = figure.add_gridspec(len(heights), columns, height_ratios=heights)
     if overview:
         _all_labels(figure.add_subplot(grid[0, :]), sample, labels)
-    names = sheet.names((model.class_names[label] for label in shown), 22)
+    names = sheet.names((model.class_names[label] for label in shown), 26)
     for k, (label, name) in enumerate(zip(shown, names, strict=True)):
         axes = figure.add_subplot(grid[overview + k // columns, k % columns])
         _one_label(axes, sample, label)
-        axes.set(title=name, ylabel="" if k % columns else "Gamma")
-        axes.set_xlabel("Features kept" if k >= len(shown) - columns else "")
+        axes.set_title(name, size=9.5)
+        axes.set_ylabel("" if k % columns else "Gamma")
+        axes.set_xlabel("Features kept" if k // columns == (len(shown) - 1) // columns else "")
     unlearned = len(support) - len(labels)
     sheet.footnote(
         f"The dots mark the cuts, which keep {sample['cut_features'].sum():,} "

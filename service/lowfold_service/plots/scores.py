@@ -34,7 +34,7 @@ def confusion(sheet: Sheet, model: Model) -> None:
     slanted = longest * len(names) > 80
     axes = sheet.size(np.clip(2.6 + 0.3 * len(names), 3.6, 8.6) + slanted * 0.05 * longest).subplots()
     mesh = axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1, edgecolor="white", lw=1)
-    size = min(10, 9 * 85 / len(names) / len(str(counts.max())) / 1.2)
+    size = min(10, 640 / len(names) / len(str(counts.max())))  # The longest count must fit its cell.
     for i, j in np.argwhere(counts):
         colour = "white" if shares[i, j] > 0.55 else INK
         axes.text(

@@ -13,12 +13,15 @@ export async function send(address, options = {}) {
   for (;;) {
     const key = storedKey();
     const headers = { ...options.headers, ...(key && { Authorization: `Bearer ${key}` }) };
-    const response = await fetch(ROOT + address, { ...options, headers, cache: "no-store" }).catch((error) => {
-      throw options.signal?.aborted ? error : new Error("The server does not answer.");
-    });
+    const response = await fetch(ROOT + address, { ...options, headers, cache: "no-store" }).catch(
+      (error) => {
+        throw options.signal?.aborted ? error : new Error("The server does not answer.");
+      },
+    );
     if (response.status !== 401 && !(response.status === 403 && key)) return response;
     if (key !== storedKey()) continue; // Another call has got a new one meanwhile.
-    const refusal = response.status === 403 ? await explain(response.clone()) : "The server refused that key.";
+    const refusal =
+      response.status === 403 ? await explain(response.clone()) : "The server refused that key.";
     if (!(await askForKey(key ? refusal : ""))) return response;
   }
 }
@@ -50,7 +53,7 @@ export function upload(address, files) {
 
 export async function everyItem(address) {
   const items = [];
-  for (let cursor = ""; cursor !== null; ) {
+  for (let cursor = ""; cursor !== null;) {
     const page = await json(`${address}?limit=500${cursor && path`&cursor=${cursor}`}`);
     items.push(...page.items);
     cursor = page.next;

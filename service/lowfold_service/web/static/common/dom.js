@@ -34,10 +34,8 @@ export const panel = (title, ...children) => el("section", { class: "panel" }, e
 export const disclosure = (title, ...children) => el("details", {}, el("summary", {}, title), children);
 
 /** A description from the API, in which backticks mark code. */
-export const prose = (text) => (text ?? "").split("`").map((part, i) => (i % 2 ? el("code", {}, part) : part));
-
-export const scroller = (label, ...children) =>
-  el("div", { class: "scroller", tabindex: 0, role: "group", "aria-label": label }, children);
+export const prose = (text) =>
+  (text ?? "").split("`").map((part, i) => (i % 2 ? el("code", {}, part) : part));
 
 let fields = 0;
 
@@ -50,26 +48,57 @@ export function field(label, control, hint) {
 
 /** `options` are [value, text] pairs. */
 export const select = (options, attributes = {}) =>
-  el("select", attributes, options.map(([value, text]) => el("option", { value }, text)));
+  el(
+    "select",
+    attributes,
+    options.map(([value, text]) => el("option", { value }, text)),
+  );
 
 export const facts = (pairs) =>
-  el("dl", {}, pairs.map(([name, value]) => el("div", {}, el("dt", {}, name), el("dd", {}, value))));
+  el(
+    "dl",
+    {},
+    pairs.map(([name, value]) => el("div", {}, el("dt", {}, name), el("dd", {}, value))),
+  );
 
-/** Columns are {title, cell(item), numeric}. Rows past the first few are built when asked for. */
+/**
+ * Columns are {title, cell(item), numeric, minor}. A narrow window leaves out the minor ones.
+ * Rows past the first few are built when asked for.
+ */
 export function table(label, columns, items, rows = TABLE_ROWS) {
-  const cell = (tag, column, content) => el(tag, { class: column.numeric && "numeric" }, content);
+  const cell = (tag, column, content) =>
+    el(tag, { class: ["numeric", "minor"].filter((trait) => column[trait]).join(" ") || null }, content);
   const body = el("tbody");
   const more = button("", () => extend(4 * TABLE_ROWS), { class: "quiet" });
   function extend(count) {
     for (const item of items.slice(body.rows.length, body.rows.length + count)) {
-      body.append(el("tr", {}, columns.map((column) => cell("td", column, column.cell(item)))));
+      body.append(
+        el(
+          "tr",
+          {},
+          columns.map((column) => cell("td", column, column.cell(item))),
+        ),
+      );
     }
     more.textContent = `Show more of the ${items.length.toLocaleString("en")}`;
     more.hidden = body.rows.length === items.length;
   }
   extend(rows);
-  const head = el("thead", {}, el("tr", {}, columns.map((column) => cell("th", column, column.title))));
-  return el("div", {}, scroller(label, el("table", {}, head, body)), more);
+  const head = el(
+    "thead",
+    {},
+    el(
+      "tr",
+      {},
+      columns.map((column) => cell("th", column, column.title)),
+    ),
+  );
+  return el(
+    "div",
+    {},
+    el("div", { class: "scroller" }, el("table", { "aria-label": label }, head, body)),
+    more,
+  );
 }
 
 export const problem = (text = "") => el("p", { class: "problem", role: "alert" }, text);

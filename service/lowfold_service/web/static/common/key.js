@@ -42,7 +42,10 @@ export function askForKey(refusal) {
       el("h2", { id: "key-title" }, "This server needs a key"),
       field("API key", input, "A key from the server's `LOWFOLD_API_KEY`. It is kept until this tab closes."),
       problem(refusal),
-      row(el("button", { class: "primary" }, "Continue"), button("Cancel", () => finish(null))),
+      row(
+        el("button", { class: "primary" }, "Continue"),
+        button("Cancel", () => finish(null)),
+      ),
     );
     const dialog = el("dialog", { "aria-labelledby": "key-title", oncancel: () => finish(null) }, form);
     document.body.append(dialog);

@@ -17,7 +17,7 @@ export async function aliasesPanel(card) {
     });
   const columns = [
     { title: "Alias", cell: (alias) => el("code", {}, alias.name) },
-    { title: "Set", cell: (alias) => when(alias.updated_at) },
+    { title: "Set", cell: (alias) => when(alias.updated_at), minor: true },
     { title: "", cell: (alias) => button("Remove", remove(alias), { class: "quiet danger" }), numeric: true },
   ];
   async function draw() {
@@ -29,7 +29,8 @@ export async function aliasesPanel(card) {
     const wanted = name.value.trim();
     const taken = (await everyItem("aliases")).find((alias) => alias.name === wanted);
     if (taken && !confirm(`${wanted} points to ${taken.model_id}. Move its traffic to this model?`)) return;
-    const set = (force) => sendJson("PUT", path`aliases/${wanted}`, JSON.stringify({ model_id: card.id, force }));
+    const set = (force) =>
+      sendJson("PUT", path`aliases/${wanted}`, JSON.stringify({ model_id: card.id, force }));
     await set(false).catch((error) => {
       if (error.status === 409 && confirm(`${error.message}\n\nForce the move?`)) return set(true);
       throw error;

@@ -6,19 +6,22 @@ import { count, heading, label, plain, score } from "./format.js";
 const LOWER_IS_BETTER = /loss|error|coverage/;
 const NAMES = new Set(["name", "label"]); // Keys whose values are users' text.
 
-export function metricsPanel({ metrics, metrics_note: why, algorithm }) {
+export function metricsPanel({ metrics, metrics_note: why }) {
   if (!metrics) return panel("Held-out metrics", note(why));
-  const methods = [[algorithm, metrics.scores], ...Object.entries(metrics.baselines)];
-  function column(name) {
-    const lower = LOWER_IS_BETTER.test(name);
-    const values = methods.map(([, scores]) => scores[name]).filter(Number.isFinite);
-    const best = score(lower ? Math.min(...values) : Math.max(...values));
-    const cell = ([, scores]) =>
-      score(scores[name]) === best ? el("strong", { class: "best" }, best) : score(scores[name]);
-    return { title: `${heading(name)}\u00a0${lower ? "↓" : "↑"}`, cell, numeric: true };
+  const methods = [["this_model", metrics.scores], ...Object.entries(metrics.baselines)];
+  function cell(scores, name) {
+    const values = methods.map(([, each]) => each[name]).filter(Number.isFinite);
+    const best = score(LOWER_IS_BETTER.test(name) ? Math.min(...values) : Math.max(...values));
+    return score(scores[name]) === best ? el("strong", { class: "best" }, best) : score(scores[name]);
   }
-  const method = ([name, scores]) => (scores === metrics.scores ? el("strong", {}, "This model") : heading(name));
-  const columns = [{ title: "Method", cell: method }, ...Object.keys(metrics.scores).map(column)];
+  const columns = [
+    { title: "Score", cell: (name) => `${heading(name)}\u00a0${LOWER_IS_BETTER.test(name) ? "↓" : "↑"}` },
+    ...methods.map(([method, scores]) => ({
+      title: heading(method),
+      cell: (name) => cell(scores, name),
+      numeric: true,
+    })),
+  ];
   const source =
     metrics.source === "split"
       ? `Fitted on ${count(metrics.training_rows, "row")} and scored on ${plain(metrics.rows)} others, ` +
@@ -26,8 +29,8 @@ export function metricsPanel({ metrics, metrics_note: why, algorithm }) {
       : `Scored on the ${count(metrics.rows, "validation row")} sent with the job.`;
   return panel(
     "Held-out metrics",
-    table("Metrics against baselines", columns, methods),
-    note(source, " Arrows point the better way; the best of each column is bold."),
+    table("Metrics against baselines", columns, Object.keys(metrics.scores)),
+    note(source, " Arrows point the better way; the best of each row is bold."),
   );
 }
 
@@ -36,16 +39,33 @@ export const droppedColumns = (columns) => records("Columns left out", columns);
 export const dataPanel = (card) =>
   panel(
     "Data report",
-    report({ target: card.target.length > 3 ? count(card.target.length, "column") : card.target, ...card.data_report }, true),
-    disclosure("Input columns", records("Input columns", card.encoding.map(({ name, type, fill, missing }) => ({ name, type, fill, missing })))),
+    report(
+      {
+        target: card.target.length > 3 ? count(card.target.length, "column") : card.target,
+        ...card.data_report,
+      },
+      true,
+    ),
+    disclosure(
+      "Input columns",
+      records(
+        "Input columns",
+        card.encoding.map(({ name, type, fill, missing }) => ({ name, type, fill, missing })),
+      ),
+    ),
   );
 
 export function fitPanel(card) {
-  const given = (values) => facts(Object.entries(values).map(([name, value]) => [name, String(value ?? "–")]));
+  const given = (values) =>
+    facts(Object.entries(values).map(([name, value]) => [name, String(value ?? "–")]));
   return panel(
     "The fit",
     report({ fit_seconds: card.fit_seconds, ...card.details }, false),
-    card.metrics && disclosure("Held-out scores of each", records("Held-out scores", card.metrics.per_class)),
+    card.metrics &&
+      disclosure(
+        `Held-out scores by ${card.multilabel ? "label" : "class"}`,
+        records("Held-out scores", card.metrics.per_class),
+      ),
     disclosure("Parameters", given(card.params)),
     disclosure("Versions", given(card.versions)),
   );

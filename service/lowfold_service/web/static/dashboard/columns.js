@@ -6,7 +6,7 @@ import { count, label, plain } from "./format.js";
 // The keys, but for the first, are those of a job.
 const ROLES = [
   ["feature", "Feature"],
-  ["categorical", "Categorical feature"],
+  ["categorical", "Category"],
   ["target", "Target"],
   ["ignore", "Ignore"],
 ];
@@ -75,6 +75,9 @@ export class Columns {
       { title: "Role", cell: (column) => this.#chooser(column) },
     ];
     this.#apply.textContent = `Apply to ${count(shown.length, "column")}`;
-    fill(this.#list, shown.length ? table("Columns", columns, shown) : note("No column's name has that."));
+    fill(
+      this.#list,
+      shown.length ? table("Columns", columns, shown, 20) : note("No column's name has that."),
+    );
   }
 }

@@ -7,7 +7,10 @@ const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle
 
 /** A key of the API, such as macro_f1, as a heading. */
 export function heading(key) {
-  const text = key.split("_").map((word) => WORDS[word] ?? word).join(" ");
+  const text = key
+    .split("_")
+    .map((word) => WORDS[word] ?? word)
+    .join(" ");
   return text[0].toUpperCase() + text.slice(1);
 }
 

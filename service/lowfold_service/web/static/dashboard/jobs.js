@@ -28,8 +28,8 @@ export async function jobsPage({ signal }) {
   const columns = [
     { title: "Name", cell: (job) => link(`#/jobs/${job.id}`, job.name ?? job.id) },
     { title: "Status", cell: state },
-    { title: "Algorithm", cell: (job) => heading(job.algorithm) },
-    { title: "Created", cell: (job) => when(job.created_at) },
+    { title: "Algorithm", cell: (job) => heading(job.algorithm), minor: true },
+    { title: "Created", cell: (job) => when(job.created_at), minor: true },
   ];
   const list = await listing("jobs", "Jobs", columns, ["No jobs yet. ", link("#/", "Train a model"), "."]);
   keepCurrent(states, signal);
@@ -72,9 +72,16 @@ export async function jobPage({ id, signal }) {
     progress.value = job.progress.fraction;
     stage.textContent = `${Math.floor(100 * job.progress.fraction)}% · ${job.progress.stage}`;
     cancel.hidden = progress.hidden = stage.hidden = !isOpen(job);
-    fill(result, job.error && problem(job.error), job.model_id && link(`#/models/${job.model_id}`, "Open the model"));
+    fill(
+      result,
+      job.error && problem(job.error),
+      job.model_id && link(`#/models/${job.model_id}`, "Open the model"),
+    );
     result.hidden = !result.firstChild;
-    const moments = ["created", "started", "finished"].map((step) => [heading(step), when(job[`${step}_at`])]);
+    const moments = ["created", "started", "finished"].map((step) => [
+      heading(step),
+      when(job[`${step}_at`]),
+    ]);
     fill(times, facts([["Algorithm", heading(job.algorithm)], ["Attempts", job.attempts], ...moments]));
   }
 

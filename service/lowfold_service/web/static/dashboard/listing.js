@@ -16,8 +16,14 @@ export async function listing(address, title, columns, whenEmpty) {
     older.hidden = !page.next;
     pager.hidden = newer.hidden && older.hidden;
   }
-  const newer = button("Newer", action(alert, () => load(cursors.slice(0, -1))));
-  const older = button("Older", action(alert, () => load([...cursors, page.next])));
+  const newer = button(
+    "Newer",
+    action(alert, () => load(cursors.slice(0, -1))),
+  );
+  const older = button(
+    "Older",
+    action(alert, () => load([...cursors, page.next])),
+  );
   const pager = row(newer, older);
   await load([]);
   return [body, alert, pager];

@@ -18,7 +18,9 @@ function write(value, language) {
   if (value === null || typeof value !== "object") return language.word(value);
   const again = (each) => write(each, language);
   if (Array.isArray(value)) return `[${value.map(again).join(", ")}]`;
-  return `{${Object.entries(value).map((entry) => entry.map(again).join(": ")).join(", ")}}`;
+  return `{${Object.entries(value)
+    .map((entry) => entry.map(again).join(": "))
+    .join(", ")}}`;
 }
 
 /** On one line. */

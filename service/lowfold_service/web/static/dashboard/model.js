@@ -9,6 +9,8 @@ import { plotsPanel } from "./plots.js";
 import { snippetsPanel } from "./snippets.js";
 import { trialPanel } from "./trial.js";
 
+const MOST_EXAMPLE_COLUMNS = 5000; // More than this is no use as text, and slows the page.
+
 export async function modelPage({ id }) {
   // The list needs a full key, so with a predict-only one this asks for another before it reads the card.
   const { items: algorithms } = await json("algorithms");
@@ -34,14 +36,21 @@ export async function modelPage({ id }) {
     card.multilabel ? count(card.n_classes, "label") : count(card.n_classes, "class", "classes"),
     when(card.created_at),
   ];
+  const example = card.n_columns <= MOST_EXAMPLE_COLUMNS ? card.example_row : null;
   const pair = (...panels) => el("div", { class: "pair" }, panels);
   return [
-    row(el("h1", {}, card.name ?? "Model"), row(formats.map(exporter), button("Delete", remove, { class: "danger" }))),
-    note(about.map((fact) => [fact, " · "]), el("code", {}, card.id)),
+    row(
+      el("h1", {}, card.name ?? "Model"),
+      row(formats.map(exporter), button("Delete", remove, { class: "danger" })),
+    ),
+    note(
+      about.map((fact) => [fact, " · "]),
+      el("code", { class: "id" }, card.id),
+    ),
     alert,
     metricsPanel(card),
     plots,
-    pair(trialPanel(card), snippetsPanel(card)),
+    pair(trialPanel(card, example), snippetsPanel(card, example)),
     pair(dataPanel(card), aliases),
     fitPanel(card),
   ];

@@ -4,7 +4,11 @@ import { disclosure, el, field, select } from "../common/dom.js";
 
 /** The first parameter is in view and the rest are folded away. `values` gives those that were changed. */
 export function paramsForm(schema) {
-  const controls = Object.entries(schema.properties).map(([name, rule]) => ({ name, rule, input: control(rule) }));
+  const controls = Object.entries(schema.properties).map(([name, rule]) => ({
+    name,
+    rule,
+    input: control(rule),
+  }));
   const [first, ...rest] = controls.map(({ name, rule, input }) => field(name, input, rule.description));
   const changed = () => controls.filter(({ input }) => input.value.trim());
   return {
@@ -15,7 +19,8 @@ export function paramsForm(schema) {
 
 function control(rule) {
   const kinds = (rule.anyOf ?? [rule]).map(choices);
-  if (kinds.includes(null)) return el("input", { placeholder: rule.default ?? "automatic", autocomplete: "off" });
+  if (kinds.includes(null))
+    return el("input", { placeholder: rule.default ?? "automatic", autocomplete: "off" });
   const text = (value) => String(value ?? "none");
   const others = kinds.flat().filter((value) => value !== rule.default);
   return select([["", text(rule.default)], ...others.map((value) => [JSON.stringify(value), text(value)])]);

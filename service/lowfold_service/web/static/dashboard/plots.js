@@ -1,7 +1,7 @@
 // A model's plots. Each is fetched when first shown, since an <img> cannot send the key.
 
 import { blob, json, path } from "../common/api.js";
-import { action, button, el, fill, note, panel, picture, problem, row, save, scroller } from "../common/dom.js";
+import { action, button, el, fill, note, panel, picture, problem, row, save } from "../common/dom.js";
 
 export async function plotsPanel(card) {
   const { items: plots } = await json(path`models/${card.id}/plots`);
@@ -29,7 +29,11 @@ export async function plotsPanel(card) {
 
   function saver(format) {
     const download = async (plot) => save(await fetchPlot(plot, format), `${card.id}-${plot.kind}.${format}`);
-    return button(`Save ${format.toUpperCase()}`, action(alert, () => download(current)), { class: "quiet" });
+    return button(
+      `Save ${format.toUpperCase()}`,
+      action(alert, () => download(current)),
+      { class: "quiet" },
+    );
   }
 
   show(plots[0]);
@@ -40,6 +44,6 @@ export async function plotsPanel(card) {
     el("div", { class: "row tabs" }, tabs),
     caption,
     alert,
-    scroller("Plot", frame),
+    frame,
   );
 }

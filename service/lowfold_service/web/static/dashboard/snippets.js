@@ -5,26 +5,30 @@ import { panel, snippet } from "../common/dom.js";
 import { storedKey } from "../common/key.js";
 import { asJson, asPython } from "./literals.js";
 
+const FILE = "rows.svm";
+
 const shellWord = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
 // The shell expands nothing in a quoted here-document, and does not limit its size as it does an argument's.
-const curl = (card) =>
+const curlBody = (example) =>
+  `-H 'Content-Type: application/json' --data-binary @- <<'JSON'\n${asJson({ X: [example] })}\nJSON`;
+
+const curl = (card, example) =>
   [
     `curl -sS ${shellWord(`${ROOT}models/${card.id}/predict`)} \\`,
     ...(storedKey() ? ['  -H "Authorization: Bearer $LOWFOLD_API_KEY" \\'] : []),
-    "  -H 'Content-Type: application/json' --data-binary @- <<'JSON'",
-    asJson({ X: [card.example_row] }),
-    "JSON\n",
+    `  ${example ? curlBody(example) : `-F file=@${FILE}`}\n`,
   ].join("\n");
 
-const python = (card) =>
+const python = (card, example) =>
   [
     "from lowfold_service.client import Client",
     "",
     `client = Client(${asPython(ROOT.slice(0, -1))})${storedKey() ? "  # Reads LOWFOLD_API_KEY." : ""}`,
-    `rows = ${asPython([card.example_row])}`,
+    `rows = ${asPython(example ? [example] : FILE)}`,
     `print(client.predict(${asPython(card.id)}, rows).labels)\n`,
   ].join("\n");
 
-export const snippetsPanel = (card) =>
-  panel("Call it", snippet("curl", curl(card)), snippet("Python", python(card)));
+/** Without an example row, the lines send a file. */
+export const snippetsPanel = (card, example) =>
+  panel("Call it", snippet("curl", curl(card, example)), snippet("Python", python(card, example)));

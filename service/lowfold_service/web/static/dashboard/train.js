@@ -18,7 +18,10 @@ const SEPARATORS = [
 ];
 
 export async function trainPage({ id, signal }) {
-  const [dataset, { items: algorithms }] = await Promise.all([json(path`datasets/${id}`), json("algorithms")]);
+  const [dataset, { items: algorithms }] = await Promise.all([
+    json(path`datasets/${id}`),
+    json("algorithms"),
+  ]);
   const columns = new Columns(dataset, showTarget);
   const forms = new Map(algorithms.map((each) => [each, paramsForm(each.params)]));
   let algorithm;
@@ -30,7 +33,10 @@ export async function trainPage({ id, signal }) {
   const separator = select(SEPARATORS, { required: true });
   const separatorField = field("Labels in a cell are separated by", separator);
   const radios = new Map(
-    algorithms.map((each) => [each, el("input", { type: "radio", name: "algorithm", onchange: () => use(each) })]),
+    algorithms.map((each) => [
+      each,
+      el("input", { type: "radio", name: "algorithm", onchange: () => use(each) }),
+    ]),
   );
   const name = el("input", { maxlength: 200, value: dataset.name?.replace(/\.[a-z0-9.]+$/i, "") });
   const [params, alert] = [el("div", { class: "stack" }), problem()];
@@ -72,7 +78,13 @@ export async function trainPage({ id, signal }) {
 
   showTarget();
   const choice = (each) =>
-    el("label", { class: "choice" }, radios.get(each), el("strong", {}, heading(each.name)), el("small", {}, each.summary));
+    el(
+      "label",
+      { class: "choice" },
+      radios.get(each),
+      el("strong", {}, heading(each.name)),
+      el("small", {}, each.summary),
+    );
   const form = el(
     "form",
     { onsubmit },
@@ -87,7 +99,12 @@ export async function trainPage({ id, signal }) {
     row(el("button", { class: "primary" }, "Train")),
   );
   return [
-    el("div", {}, el("h1", {}, dataset.name ?? dataset.id), note(count(dataset.rows, "row"), ", ", count(dataset.n_columns, "column"))),
+    el(
+      "div",
+      {},
+      el("h1", {}, dataset.name ?? dataset.id),
+      note(count(dataset.rows, "row"), ", ", count(dataset.n_columns, "column")),
+    ),
     el("div", { class: "pair top" }, panel("What to learn", form), columns.element),
   ];
 }

@@ -5,9 +5,14 @@ import { action, el, field, fill, note, panel, problem, row, table } from "../co
 import { label, plain, score } from "./format.js";
 import { asJson } from "./literals.js";
 
-export function trialPanel(card) {
-  const lines = card.columns.map((name) => `  ${asJson(name)}: ${asJson(card.example_row[name])}`);
-  const input = el("textarea", { rows: Math.min(10, lines.length + 2), spellcheck: "false" }, `{\n${lines.join(",\n")}\n}`);
+export function trialPanel(card, example) {
+  if (!example) return panel("Try a row", note("A row of this model is too wide to type. Send it a file."));
+  const lines = card.columns.map((name) => `  ${asJson(name)}: ${asJson(example[name])}`);
+  const input = el(
+    "textarea",
+    { rows: Math.min(10, lines.length + 2), spellcheck: "false" },
+    `{\n${lines.join(",\n")}\n}`,
+  );
   const [result, alert] = [el("div", { class: "stack", role: "status" }), problem()];
 
   const ask = (operation, show) =>
@@ -15,7 +20,11 @@ export function trialPanel(card) {
       fill(result);
       JSON.parse(input.value); // Its error counts lines as the box does. The text goes as typed, so no digit is lost.
       const answer = await sendJson("POST", path`models/${card.id}/${operation}`, `{"X": [${input.value}]}`);
-      fill(result, show(answer, card), answer.warnings.map((warning) => note(warning)));
+      fill(
+        result,
+        show(answer, card),
+        answer.warnings.map((warning) => note(warning)),
+      );
     });
 
   return panel(

@@ -16,8 +16,8 @@ export async function uploadPage({ signal, reload }) {
   const columns = [
     { title: "Name", cell: (each) => link(`#/datasets/${each.id}`, each.name ?? each.id) },
     { title: "Rows", cell: (each) => plain(each.rows), numeric: true },
-    { title: "Columns", cell: (each) => plain(each.n_columns), numeric: true },
-    { title: "Uploaded", cell: (each) => when(each.created_at) },
+    { title: "Columns", cell: (each) => plain(each.n_columns), numeric: true, minor: true },
+    { title: "Uploaded", cell: (each) => when(each.created_at), minor: true },
     { title: "", cell: (each) => button("Delete", remove(each), { class: "quiet danger" }), numeric: true },
   ];
   const earlier = await listing("datasets", "Data sets", columns, "Uploads stay here until you delete them.");

@@ -8,7 +8,8 @@ import { schemaBody } from "./schema.js";
 
 /** It can be linked to, and its body is built when it first opens. */
 function entry(id, summary, body) {
-  const ontoggle = () => element.childElementCount > 1 || element.append(el("div", { class: "stack" }, body()));
+  const ontoggle = () =>
+    element.childElementCount > 1 || element.append(el("div", { class: "stack" }, body()));
   const element = el("details", { id, class: "entry", ontoggle }, el("summary", {}, summary));
   return element;
 }
@@ -18,7 +19,9 @@ const group = (title, entries) => el("section", { class: "panel entries" }, el("
 function operationEntry(operation) {
   const { method, path, operationId, summary } = operation;
   const verb = el("span", { class: `method ${method}` }, method.toUpperCase());
-  return entry(operationId, [verb, el("code", {}, path), el("small", {}, summary)], () => operationBody(operation));
+  return entry(operationId, [verb, el("code", {}, path), el("small", {}, summary)], () =>
+    operationBody(operation),
+  );
 }
 
 function page({ info, paths, components }) {
@@ -32,7 +35,10 @@ function page({ info, paths, components }) {
     note(`${info.summary} Version ${info.version}, also as `, link("openapi.json", "openapi.json"), "."),
     note(prose("Send a key as `Authorization: Bearer KEY`. "), components.securitySchemes.key.description),
     groups.map(([tag, members]) => group(tag[0].toUpperCase() + tag.slice(1), members.map(operationEntry))),
-    group("Schemas", schemas.map(([name, schema]) => entry(name, el("code", {}, name), () => schemaBody(schema)))),
+    group(
+      "Schemas",
+      schemas.map(([name, schema]) => entry(name, el("code", {}, name), () => schemaBody(schema))),
+    ),
   ];
 }
 

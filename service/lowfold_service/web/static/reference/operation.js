@@ -22,7 +22,8 @@ export function operationBody(operation) {
 }
 
 function answer({ description, content = {}, headers = {} }) {
-  const header = ([name, each]) => el("p", {}, "Header ", el("code", {}, name), ": ", prose(each.description));
+  const header = ([name, each]) =>
+    el("p", {}, "Header ", el("code", {}, name), ": ", prose(each.description));
   return [el("p", {}, prose(description)), contents(content), Object.entries(headers).map(header)];
 }
 

@@ -21,9 +21,12 @@ export function typeOf(schema = {}) {
   const name = schema.$ref?.split("/").at(-1);
   if (name) return link(`#${name}`, name);
   if (alternatives) return joined(alternatives.map(typeOf), " | ");
-  if (schema.enum || "const" in schema) return (schema.enum ?? [schema.const]).map((each) => JSON.stringify(each)).join(" | ");
+  if (schema.enum || "const" in schema)
+    return (schema.enum ?? [schema.const]).map((each) => JSON.stringify(each)).join(" | ");
   if (schema.prefixItems) return ["[", joined(schema.prefixItems.map(typeOf), ", "), "]"];
-  const bounds = Object.keys(BOUNDS).filter((key) => key in schema).map((key) => `${BOUNDS[key]} ${schema[key]}`);
+  const bounds = Object.keys(BOUNDS)
+    .filter((key) => key in schema)
+    .map((key) => `${BOUNDS[key]} ${schema[key]}`);
   return [baseType(schema), bounds.length > 0 && ` (${bounds.join(", ")})`];
 }
 
@@ -40,10 +43,22 @@ export function fieldsTable(label, fields) {
     el("small", {}, [field.in, field.required && "required"].filter(Boolean).join(", ")),
   ];
   const meaning = ({ schema, description }) => [
-    el("code", { class: "muted" }, typeOf(schema), (schema.default ?? null) !== null && ` = ${JSON.stringify(schema.default)}`),
+    el(
+      "code",
+      { class: "muted" },
+      typeOf(schema),
+      (schema.default ?? null) !== null && ` = ${JSON.stringify(schema.default)}`,
+    ),
     el("p", {}, prose(description)),
   ];
-  return table(label, [{ title: "Name", cell: name }, { title: "Type and meaning", cell: meaning }], fields);
+  return table(
+    label,
+    [
+      { title: "Name", cell: name },
+      { title: "Type and meaning", cell: meaning },
+    ],
+    fields,
+  );
 }
 
 export function schemaBody(schema) {

@@ -16,7 +16,11 @@ export function trialForm({ method, path, parameters = [], requestBody }) {
 
   const onsubmit = action(alert, async () => {
     const given = (place) =>
-      Object.fromEntries(inputs.filter((each) => each.in === place && each.input.value).map((each) => [each.name, each.input.value]));
+      Object.fromEntries(
+        inputs
+          .filter((each) => each.in === place && each.input.value)
+          .map((each) => [each.name, each.input.value]),
+      );
     const address = path.slice(1).replace(/{(\w+)}/g, (_, name) => encodeURIComponent(given("path")[name]));
     const { content, headers } = body.read();
     fill(result);
@@ -44,21 +48,27 @@ function bodyForm(content) {
   const json = content[JSON_TYPE];
   const example = json?.example ?? Object.values(json?.examples ?? {})[0]?.value ?? {};
   const text = json && el("textarea", { rows: 5, spellcheck: "false" }, JSON.stringify(example));
-  const file = content["multipart/form-data"]?.schema.required.includes("file") && el("input", { type: "file" });
+  const file =
+    content["multipart/form-data"]?.schema.required.includes("file") && el("input", { type: "file" });
   function read() {
-    if (!file?.files?.length) return text ? { content: text.value, headers: { "Content-Type": JSON_TYPE } } : {};
+    if (!file?.files?.length)
+      return text ? { content: text.value, headers: { "Content-Type": JSON_TYPE } } : {};
     const form = new FormData();
     form.append("file", file.files[0]);
     return { content: form };
   }
-  return { read, elements: [text && field("JSON body", text), file && field(text ? "Or a file" : "File", file)] };
+  return {
+    read,
+    elements: [text && field("JSON body", text), file && field(text ? "Or a file" : "File", file)],
+  };
 }
 
 async function shown(response) {
   const body = await response.blob();
   if (!body.size) return null;
   if (body.type.startsWith("image/")) return picture(body, "The answer");
-  if (!/json|^text\//.test(body.type)) return row(button(`Save ${body.size} bytes`, () => save(body, "answer")));
+  if (!/json|^text\//.test(body.type))
+    return row(button(`Save ${body.size} bytes`, () => save(body, "answer")));
   const text = await body.text();
   const cut = text.length > SHOWN_CHARACTERS;
   return [el("pre", { tabindex: 0 }, text.slice(0, SHOWN_CHARACTERS)), cut && note("The rest is not shown.")];
