@@ -7,7 +7,7 @@ import math
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -61,13 +61,20 @@ class JsonRows(Rows):
             self.size = len(self._body)
         else:
             sample = rows[:: self._count // _SAMPLED_ROWS]
-            self.size = len(_dump(sample)) * self._count // len(sample)
+            self.size = len(_dump_json(sample)) * self._count // len(sample)
 
     @cached_property
     def _body(self) -> bytes:
-        return dump_json({"X": self.rows, **self._beside})
+        return _dump_json({"X": self.rows, **self._beside})
 
     def encode(self) -> bytes:
+        # orjson writes infinity as null, which would pass for a gap.
+        if b"null" in self._body:
+            for number, row in enumerate(self.rows if self._count > 1 else [self.rows], 1):
+                if _has_infinity(row):
+                    raise InvalidInputError(f"Row {number} holds an infinite number. Use None for a gap.")
+            if _has_infinity(self._beside):
+                raise InvalidInputError("The target holds an infinite number.")
         return self._body
 
     def split(self, size: int) -> Iterator[Rows]:
@@ -119,27 +126,14 @@ def as_rows(X: Any, cleanup: ExitStack) -> Rows:
     return File(Path(copy.name), Path(str(getattr(X, "name", "data"))).name)
 
 
-def _dump(value: Any) -> bytes:
+def _dump_json(value: Any) -> bytes:
     try:
-        return orjson.dumps(value, _plain, orjson.OPT_NON_STR_KEYS)
+        return orjson.dumps(value, plain_value, orjson.OPT_NON_STR_KEYS)
     except TypeError as error:
         raise InvalidInputError(f"A value cannot be sent as JSON: {error.__cause__ or error}.") from None
 
 
-def dump_json(value: Any) -> bytes:
-    text = _dump(value)
-    # orjson writes infinity as null, which would pass for a gap.
-    if b"null" in text and _has_infinity(value):
-        rows = value.get("X") if isinstance(value, dict) else None
-        found = (
-            i for i, row in enumerate(rows if isinstance(rows, Sequence) else (), 1) if _has_infinity(row)
-        )
-        where = f"Row {row}" if (row := next(found, 0)) else "The input"
-        raise InvalidInputError(f"{where} holds an infinite number. Correct it, or use None for a gap.")
-    return text
-
-
-def _plain(value: Any) -> Any:
+def plain_value(value: Any) -> Any:
     """NumPy's values by way of Python's, since orjson would round float32 to its shortest spelling."""
     if hasattr(value, "tolist"):
         return value.tolist()

@@ -24,10 +24,8 @@ _MEDIA_TYPES = {
 _ARFF_DATA = re.compile(rb"(?i)[ \t]*@data\b")
 _NO_ROW = re.compile(rb"[\s,;|]*(?:$|[#%])")
 # A quote opens only at the start of a cell. Elsewhere, as in 5" disk, it is a character like any other.
-_CLOSED_QUOTES = re.compile(
-    rb"""(?x) (?: [^"]*+ (?: (?<![^,;|\t\r\n]) | (?<=[,;|\t]\ ) ) " [^"]*+ (?:""[^"]*+)*+ "
-               | [^"]*+ (?<=[^,;|\t\r\n]) (?<![,;|\t]\ ) " )*+ [^"]*+"""
-)
+_OPENING = rb'(?:[^"]*[,;|\t\r\n]|\A) *+"'
+_CLOSED_QUOTES = re.compile(rb'(?:%s[^"]*+(?:""[^"]*+)*+"|(?!%s)[^"]*+")*+[^"]*+' % (_OPENING, _OPENING))
 
 
 class _Layout(NamedTuple):

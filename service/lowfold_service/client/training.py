@@ -1,5 +1,6 @@
 """The operations that send labelled rows, and waiting for a job."""
 
+import json
 import math
 import os
 import secrets
@@ -18,7 +19,7 @@ from lowfold_service.client.errors import (
     WaitTimeoutError,
 )
 from lowfold_service.client.flow import Document, Flow, Session, blocking, document, model_path, segment
-from lowfold_service.client.rows import File, as_rows, dump_json, is_frame
+from lowfold_service.client.rows import File, as_rows, is_frame, plain_value
 
 _LONG_POLL_SECONDS = 20
 _PROGRESS_SECONDS = 0.2
@@ -114,7 +115,9 @@ def submit(
 
 
 def _field_text(value: Any) -> bytes:
-    return value.encode(errors="replace") if isinstance(value, str) else dump_json(value)
+    """Not by orjson, which would turn an infinite parameter into null."""
+    text = value if isinstance(value, str) else json.dumps(value, default=plain_value)
+    return text.encode(errors="replace")
 
 
 def wait(
