@@ -66,7 +66,7 @@ def _train(server: Server, landsat: dict[str, Array], yeast: dict[str, Array]) -
     card = server.http.get("/models/yeast").json()
     # Distances to as many centres a label as we keep, then a linear classifier.
     one_label = make_pipeline(
-        KMeans(card["n_outputs"] // card["n_classes"], random_state=0), LogisticRegression()
+        KMeans(card["n_outputs"] // card["n_classes"], random_state=0), LogisticRegression(max_iter=1000)
     )
     return {
         "linear": LinearRegression().fit(X, features),

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from lowfold.model import Model
 from lowfold_service import metrics
+from lowfold_service.serving.pace import Pace
 from lowfold_store import NotFoundError, StorageError, Store
 
 T = TypeVar("T")
@@ -21,6 +22,7 @@ _EXPIRE_SECONDS = 1.5
 class Served(NamedTuple):
     id: str
     model: Model
+    pace: Pace
 
 
 class _Meaning(NamedTuple):
@@ -91,7 +93,7 @@ class ModelCache:
         metrics.cache_loads.inc()
         while self._models and self._bytes + size > self._max_bytes:
             self._drop(next(iter(self._models)))
-        served = self._models[model_id] = Served(model_id, model)
+        served = self._models[model_id] = Served(model_id, model, Pace())
         self._resize(size)
         return served
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Hashable
 from functools import lru_cache
 from typing import Annotated, Any, TypeAlias, TypeVar
 from urllib.parse import parse_qsl
@@ -13,7 +13,6 @@ from pydantic import ValidationError
 from lowfold.data import Table
 from lowfold.errors import InputError
 from lowfold.limits import Limits
-from lowfold.model import Model
 from lowfold_service import metrics
 from lowfold_service.api import bodies, problems, uploads
 from lowfold_service.api.call import Call, CurrentCall, ModelName
@@ -27,10 +26,9 @@ T = TypeVar("T")
 Options = TypeVar("Options", bound=RowOptions)
 DirectRoute: TypeAlias = Callable[[Call, str], Awaitable[Response]]
 
-# Work of under about a millisecond runs on the event loop, where it costs less than a trip to a thread.
-SMALL_JSON_BYTES = 64 << 10
-_SMALL_NPY_BYTES = 1 << 20
-_SMALL_WORK = 32 << 20  # rows x the model's bytes
+# Work of a millisecond or two runs on the event loop, where it costs less than a trip to a thread.
+SMALL_BODY_BYTES = 1 << 20
+_UNPACKED_STARTS = b"{", b"\x93NUMPY"  # Other formats can be compressed, so their size says little.
 _MAX_WARNING_HEADER = 2000
 
 router = APIRouter(tags=["inference"])
@@ -109,22 +107,21 @@ async def _answer(call: Call, name: str, operation: Callable[..., Answer], optio
     else:
         body = await call.body("max_inference_bytes")
         reading = uploads.raw_source(call, body), model.schema, limits
-        rows = read_rows(*reading) if _is_quick_to_read(body) else await on_thread(call, read_rows, *reading)
-    work = served, rows, options, media, limits
-    answer = operation(*work) if is_small(model, rows) else await on_thread(call, operation, *work)
+        quick = len(body) <= SMALL_BODY_BYTES and body.startswith(_UNPACKED_STARTS)
+        rows = read_rows(*reading) if quick else await on_thread(call, read_rows, *reading)
+    kind = operation, media, getattr(options, "label", None) is None
+    answer = await paced(call, served, kind, rows, operation, served, rows, options, media, limits)
     metrics.row_series(model.algorithm.name, operation.__name__).inc(rows.n_rows)
     return Reply(answer.body, media, served.id, answer.warnings)
 
 
-def _is_quick_to_read(body: bytes) -> bool:
-    """Other formats can be compressed, so their size says little."""
-    if body.startswith(b"{"):
-        return len(body) <= SMALL_JSON_BYTES
-    return body.startswith(b"\x93NUMPY") and len(body) <= _SMALL_NPY_BYTES
-
-
-def is_small(model: Model, rows: Table) -> bool:
-    return rows.n_rows * model.nbytes <= _SMALL_WORK
+async def paced(
+    call: Call, served: Served, kind: Hashable, rows: Table, function: Callable[..., T], *args: Any
+) -> T:
+    """Call the function here if calls of this kind and size have been quick, and otherwise on a thread."""
+    if served.pace.is_quick(kind, rows.n_rows):
+        return served.pace.run(kind, rows.n_rows, function, *args)
+    return await on_thread(call, served.pace.run, kind, rows.n_rows, function, *args)
 
 
 def on_thread(call: Call, function: Callable[..., T], *args: Any) -> Awaitable[T]:

@@ -10,7 +10,7 @@ from lowfold.errors import InputError, UnsupportedFormatError
 from lowfold_service import metrics
 from lowfold_service.api import bodies
 from lowfold_service.api.call import Call, CurrentCall, ModelName
-from lowfold_service.api.routes.inference import SMALL_JSON_BYTES, DirectRoute, Reply, is_small, on_thread
+from lowfold_service.api.routes.inference import SMALL_BODY_BYTES, DirectRoute, Reply, on_thread, paced
 from lowfold_service.serving import open_inference
 from lowfold_service.serving.answers import JSON
 
@@ -95,9 +95,10 @@ async def infer(call: CurrentCall, model: ModelName) -> Response:
     body = await call.body("max_inference_bytes")
     reading = served.model, body, _json_length(call, len(body))
     read = open_inference.read_request
-    request, rows = read(*reading) if len(body) <= SMALL_JSON_BYTES else await on_thread(call, read, *reading)
-    work, run = (served, model, request, rows, call.services.settings), open_inference.infer
-    answer = run(*work) if is_small(served.model, rows) else await on_thread(call, run, *work)
+    request, rows = read(*reading) if len(body) <= SMALL_BODY_BYTES else await on_thread(call, read, *reading)
+    kind = frozenset(output.name for output in request.outputs or ())
+    work = served, model, request, rows, call.services.settings
+    answer = await paced(call, served, kind, rows, open_inference.infer, *work)
     metrics.row_series(served.model.algorithm.name, "infer").inc(rows.n_rows)
     if answer.json_length is None:
         return Reply(answer.body, JSON, served.id, answer.warnings)
