@@ -21,6 +21,7 @@ TINY = 1e-290  # A smaller spread has no finite reciprocal to speak of.
 class Columns(NamedTuple):
     mean: Array  # (columns,)
     spread: Array  # (columns,), 0 for a constant column
+    standard_mean: Array  # (varying columns,): what is left of the mean in sparse standardised rows
 
     def to_weights(self, standard_weights: Array) -> Array:
         """Turn weights on the standardised columns into weights on the caller's columns."""
@@ -30,9 +31,13 @@ class Columns(NamedTuple):
         return weights
 
 
+def sampled_width(shape: Shape) -> int:
+    """The values that one row of the sample holds."""
+    return shape.columns if shape.columns <= MAX_DENSIFIED else 1 + shape.stored_values // shape.rows
+
+
 def sample_size(shape: Shape) -> int:
-    width = shape.columns if shape.columns <= MAX_DENSIFIED else 1 + shape.stored_values // shape.rows
-    return max(min(MAX_ROWS, MAX_VALUES // width), 8 * shape.classes)
+    return max(min(MAX_ROWS, MAX_VALUES // sampled_width(shape)), 8 * shape.classes)
 
 
 def take_rows(X: Matrix, rows: Array) -> Matrix:
@@ -67,7 +72,7 @@ def _standardise_dense(X: Array) -> tuple[Columns, Matrix]:
     spread = np.zeros(len(centre))
     spread[kept] = spreads * half[kept]
     centre[kept] += means * half[kept]
-    return Columns(centre, spread), standard
+    return Columns(centre, spread, np.zeros(len(means))), standard
 
 
 def _bounds(X: Array) -> tuple[Array, Array]:
@@ -82,6 +87,7 @@ def _bounds(X: Array) -> tuple[Array, Array]:
 def _standardise_sparse(X: csr_array) -> tuple[Columns, Matrix]:
     X = X.astype(np.float64)
     X.sum_duplicates()
+    X.eliminate_zeros()
     rows, columns = X.shape
     low, high = X.min(axis=0).toarray().ravel(), X.max(axis=0).toarray().ravel()
     size = np.maximum(np.maximum(high, -low), TINY)
@@ -95,7 +101,8 @@ def _standardise_sparse(X: csr_array) -> tuple[Columns, Matrix]:
     # A column that is never zero loses no sparsity by being centred, and may be far from zero.
     X.data -= np.where(absent == 0, means, 0)[varying][X.indices]
     X.data /= spreads[varying][X.indices]
-    return Columns(means * size, np.where(varying, spreads * size, 0)), X.astype(np.float32)
+    left = np.where(absent == 0, 0, means)[varying] / spreads[varying]
+    return Columns(means * size, np.where(varying, spreads * size, 0), left), X.astype(np.float32)
 
 
 def distinct_rows(standard: Matrix, y: Array, rng: np.random.Generator) -> Array:

@@ -7,10 +7,9 @@ from lowfold.arrays import Array, Matrix
 from lowfold.compute import thread_map
 from lowfold.mmi.classifiers.selection import fit_classifier
 from lowfold.mmi.estimator import MMIProjection
-from lowfold.mmi.mapping import Mapping
 from lowfold.mmi.sampling import Split, stratified_rows
 from lowfold.mmi.space import between_class, discriminant_axes
-from lowfold.mmi.training import Sample, draw_sample
+from lowfold.mmi.training import Sample
 
 PLOT_ROWS = 3000
 PLOT_COLUMNS = 64
@@ -23,11 +22,11 @@ def baselines(estimator: MMIProjection, X: Matrix, y: Array, held_out: Matrix) -
     priors = estimator.class_shares(np.arange(y.max() + 1), y)
     predictions = {}
     with thread_map(estimator.n_jobs) as map_:
-        sample = draw_sample(X, y, priors, params, map_)
-        for name, (mapping, trial) in _classical(sample, params.n_components).items():
-            outputs = sample.outputs(mapping)
+        sample = Sample(X, y, priors, params, map_)
+        for name, (weights, trial) in _classical(sample, params.n_components).items():
+            outputs = sample.outputs(weights)
             classifier = fit_classifier(params.classifier, outputs, trial, params.random_state, map_)
-            predictions[name] = classifier.predict(mapping.apply(held_out))
+            predictions[name] = classifier.predict(sample.mapping(weights).apply(held_out))
     return predictions
 
 
@@ -46,8 +45,8 @@ def plot_sample(estimator: MMIProjection, X: Matrix, y: Array) -> dict[str, Arra
     rows = stratified_rows(y, PLOT_ROWS, np.random.default_rng(params.random_state))
     shown = X[rows]
     with thread_map(1) as map_:
-        sample = draw_sample(X, y, model.classifier.priors, params, map_)
-        views = {name: mapping.apply(shown) for name, (mapping, _) in _classical(sample, 2).items()}
+        sample = Sample(X, y, model.classifier.priors, params, map_)
+        views = {name: sample.mapping(W).apply(shown) for name, (W, _) in _classical(sample, 2).items()}
     influence = model.influence[:, :4]
     strongest = np.argsort(-np.abs(influence).max(axis=1), kind="stable")[:PLOT_COLUMNS]
     spans = np.array_split(np.arange(estimator.n_iter_), min(PLOT_STEPS, estimator.n_iter_))
@@ -61,19 +60,15 @@ def plot_sample(estimator: MMIProjection, X: Matrix, y: Array) -> dict[str, Arra
     }
 
 
-def _classical(sample: Sample, d: int) -> dict[str, tuple[Mapping, Split]]:
-    """Each method's mapping, and a trial for choosing its classifier."""
+def _classical(sample: Sample, d: int) -> dict[str, tuple[Array, Split]]:
+    """Each method's weights, and a trial for choosing its classifier."""
     space = sample.problem.space("standard")
     split = Split.of(space.data, sample.problem.held)
     lda, trial = (
         discriminant_axes(between_class(data), space.shrunk_variances, d) for data in (space.data, split.fit)
     )
     pca = np.eye(len(lda), min(d, len(lda)))
-
-    def mapping(W: Array) -> Mapping:
-        return Mapping(sample.columns.mean, sample.columns.to_weights(space.basis @ W))
-
     return {
-        "pca": (mapping(pca), split.mapped(lambda X: X @ pca)),
-        "lda": (mapping(lda), split.mapped(lambda X: X @ trial)),
+        "pca": (space.basis @ pca, split.mapped(lambda X: X @ pca)),
+        "lda": (space.basis @ lda, split.mapped(lambda X: X @ trial)),
     }

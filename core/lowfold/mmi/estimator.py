@@ -21,6 +21,8 @@ from lowfold.mmi.params import MMIParams, check
 from lowfold.mmi.training import train
 
 _DEFAULTS = MMIParams()
+# Up to both of these sizes, handing work to threads takes longer than the work.
+SMALL_ROWS, SMALL_VALUES = 600, 50_000
 _ACCEPTED = {"accept_sparse": "csr", "dtype": (np.float64, np.float32)}
 
 
@@ -94,7 +96,7 @@ class MMIProjection(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         classes, indices = np.unique(y, return_inverse=True)
         check(params, Shape(X.shape[0], X.shape[1], X.size, len(classes)))
         priors = self.class_shares(classes, indices)
-        with thread_map(self.n_jobs) as map_:
+        with thread_map(self.n_jobs if X.size > SMALL_VALUES or len(y) > SMALL_ROWS else 1) as map_:
             self.model_, self.history_ = train(
                 _as_matrix(X), indices, priors, params, map_, self.progress or (lambda *_: None)
             )

@@ -1,6 +1,6 @@
 """The fitted transform: y = (x - mean) W, plus the output of Gaussian units when it is not linear."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -8,12 +8,16 @@ from typing import Self
 import numpy as np
 
 from lowfold.arrays import Array, Matrix
-from lowfold.errors import InvalidModelError
+from lowfold.compute import kernel
+from lowfold.errors import InputError, InvalidModelError
+from lowfold.mmi.gaussian import VECTOR_MATH, squared_distances
+from lowfold.mmi.stored import bounded
 from lowfold.state import State
 
 CHUNK_VALUES = 2**16  # Temporaries of this size stay in the processor's cache.
-LARGEST = float(np.finfo(np.float64).max)
-FAR = 1e6  # No unit responds this far from its centre.
+MAX_UNITS = 512
+FAR = 1e6  # No centre is this many widths from the mean.
+SILENT = 40  # At this squared distance a unit's response is below float64's rounding error.
 
 
 @dataclass(frozen=True)
@@ -25,16 +29,13 @@ class Units:
     weights: Array  # (units, d)
     offset: Array  # (d,)
 
-    def apply(self, U: Array) -> Array:
-        return activations(U, self.centres) @ self.weights + self.offset
+    @cached_property
+    def _centre_columns(self) -> Array:
+        return self.centres.T.copy()
 
-
-def activations(U: Array, centres: Array) -> Array:
-    U = _saturate(U, FAR)
-    exponents = U @ (2 * centres.T)
-    exponents -= np.einsum("ij,ij->i", U, U)[:, None]
-    exponents -= np.einsum("ij,ij->i", centres, centres)
-    return np.exp(np.clip(exponents, -50, 0, out=exponents), out=exponents)
+    def added_to(self, stacked: Array) -> Array:
+        """From rows that hold the linear output and then u, to the whole output."""
+        return _add_units(stacked, self._centre_columns, self.weights, self.offset)
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,21 @@ class Mapping:
         return self.weights.shape[1]
 
     def apply(self, X: Matrix) -> Array:
-        """Project rows. A result too large for float64 stops at its largest value."""
-        width = max(self._stacked.shape[1], len(self.units.centres) if self.units else 1)
-        stored = X.shape[1] if isinstance(X, np.ndarray) else X.nnz // max(1, X.shape[0])
-        with np.errstate(all="ignore"):
-            return in_chunks(self._apply, X, max(width, stored), self.n_components)
+        """Project rows, in float64. A row's answer does not depend on the other rows."""
+        if X.shape[1] != len(self.mean):  # The kernels check no bounds.
+            raise InputError(f"The rows have {X.shape[1]} columns, and the model takes {len(self.mean)}.")
+        if not isinstance(X, np.ndarray):
+            with np.errstate(all="ignore"):
+                Y = np.subtract(X @ self._stacked, self._stacked_mean, order="C")
+        elif X.size <= CHUNK_VALUES:
+            Y = self._project(X)
+        else:
+            Y = np.concatenate([self._project(X[rows]) for rows in chunks(*X.shape)])
+        if self.units:
+            Y = self.units.added_to(Y)
+        if row := _first_overflow(Y):
+            raise InputError(f"Row {row} holds values too large to compute with.")
+        return Y
 
     def times(self, matrix: Array) -> Self:
         """The mapping whose output is this one's times `matrix`."""
@@ -61,13 +72,9 @@ class Mapping:
         )
         return replace(self, weights=self.weights @ matrix, units=units)
 
-    def _apply(self, X: Matrix) -> Array:
-        # Centring first keeps the digits of values that are large beside their spread.
-        dense = isinstance(X, np.ndarray)
-        Y = np.dot(X - self.mean, self._stacked) if dense else X @ self._stacked - self._stacked_mean
-        if self.units:
-            Y = Y[:, : self.n_components] + self.units.apply(Y[:, self.n_components :])
-        return _saturate(Y, LARGEST)
+    def _project(self, X: Array) -> Array:
+        # The copy gives the kernel one signature, whatever the input's type, layout and flags.
+        return _centre_and_project(np.array(X, np.float64, order="C"), self.mean, self._directions)
 
     @cached_property
     def _stacked(self) -> Array:
@@ -75,14 +82,23 @@ class Mapping:
         return np.ascontiguousarray(parts)
 
     @cached_property
+    def _directions(self) -> Array:
+        return self._stacked.T.copy()
+
+    @cached_property
     def _stacked_mean(self) -> Array:
         return self.mean @ self._stacked
 
     def to_state(self) -> State:
         arrays = {"mean": self.mean, "weights": self.weights}
-        if self.units:
-            arrays |= {f"unit_{name}": array for name, array in vars(self.units).items()}
-        return State({"kind": "rbf" if self.units else "linear"}, arrays)
+        if units := self.units:
+            arrays |= {
+                "unit_basis": units.basis,
+                "unit_centres": units.centres,
+                "unit_weights": units.weights,
+                "unit_offset": units.offset,
+            }
+        return State({"kind": "rbf" if units else "linear"}, arrays)
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -95,9 +111,9 @@ class Mapping:
             return cls(mean, weights)
         if state.meta.get("kind") != "rbf":
             raise InvalidModelError("The mapping is neither 'linear' nor 'rbf'.")
-        centres = state.array("unit_centres", np.float64, None, None)
-        if not centres.size or np.abs(centres).max() > FAR:
-            raise InvalidModelError("The centres of the Gaussian units are missing or out of range.")
+        centres = bounded(state, "unit_centres", np.float64, -FAR, FAR, None, None)
+        if len(centres) > MAX_UNITS or centres.shape[1] > columns:
+            raise InvalidModelError("The Gaussian units are too many, or have too many coordinates.")
         units = Units(
             state.array("unit_basis", np.float64, columns, centres.shape[1]),
             centres,
@@ -113,15 +129,42 @@ def chunks(rows: int, width: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, rows, step))
 
 
-def in_chunks(function: Callable[[Matrix], Array], X: Matrix, width: int, outputs: int) -> Array:
-    if X.shape[0] * width <= CHUNK_VALUES:
-        return function(X)
-    out = np.empty((X.shape[0], outputs))
-    for rows in chunks(X.shape[0], width):
-        out[rows] = function(X[rows])
+@kernel(fastmath=VECTOR_MATH)
+def _centre_and_project(X: Array, mean: Array, directions: Array) -> Array:
+    """Centring first, in place, keeps the digits of values that are large beside their spread."""
+    out = np.empty((len(X), len(directions)))
+    for i in range(len(X)):
+        for j in range(len(mean)):
+            X[i, j] -= mean[j]
+        for k in range(len(directions)):
+            total = 0.0
+            for j in range(len(mean)):
+                total += X[i, j] * directions[k, j]
+            out[i, k] = total
     return out
 
 
-def _saturate(values: Array, limit: float) -> Array:
-    """Clip, and send NaN, which only an overflow can make, to the limit as well."""
-    return np.fmax(np.fmin(values, limit), -limit)
+@kernel(fastmath=VECTOR_MATH)
+def _add_units(stacked: Array, centres: Array, weights: Array, offset: Array) -> Array:
+    units, d = weights.shape
+    out, distances = np.empty((len(stacked), d)), np.empty(units)
+    for i in range(len(stacked)):
+        squared_distances(stacked[i, d:], centres, distances)
+        for k in range(d):
+            out[i, k] = stacked[i, k] + offset[k]
+        for j in range(units):
+            if distances[j] < SILENT:
+                response = np.exp(-distances[j])
+                for k in range(d):
+                    out[i, k] += response * weights[j, k]
+    return out
+
+
+@kernel(nogil=False)
+def _first_overflow(Y: Array) -> int:
+    """The number, from 1, of the first row that is not finite; 0 if all are."""
+    for i in range(Y.shape[0]):
+        for k in range(Y.shape[1]):
+            if not np.isfinite(Y[i, k]):
+                return i + 1
+    return 0

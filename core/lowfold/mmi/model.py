@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -10,10 +10,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from lowfold.algorithm import Label, Prediction
 from lowfold.arrays import Array, Matrix
 from lowfold.errors import InputError, InvalidModelError
-from lowfold.mmi.classifiers.base import bounded
 from lowfold.mmi.classifiers.calibrated import Classifier
 from lowfold.mmi.mapping import Mapping
+from lowfold.mmi.stored import bounded
 from lowfold.state import State
+
+Start: TypeAlias = Literal["pca", "lda", "quadratic", "random"]
+Scaling: TypeAlias = Literal["raw", "standard", "relevance", "whitened"]
 
 DRIVERS = 10  # Columns listed on the card for each component.
 
@@ -23,11 +26,11 @@ class Summary(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
-    criterion: str = Field(max_length=32)
-    start: str = Field(max_length=32)
-    scaling: str = Field(max_length=32)
-    sigma: float
-    ridge: float
+    criterion: Literal["quadratic", "cauchy_schwarz", "shannon"]
+    start: Start
+    scaling: Scaling
+    sigma: float = Field(gt=0)
+    ridge: float = Field(ge=0)
     steps: int = Field(ge=0, le=2**31)
     rows_used: int = Field(ge=0, le=2**31)
 
@@ -88,12 +91,12 @@ class MMIModel:
             summary = Summary.model_validate(part.meta)
         except ValidationError as error:
             raise InvalidModelError("The summary of the fit is not valid.") from error
-        return cls(
-            mapping,
-            classifier,
-            bounded(part, "influence", np.float32, -1, 1, *mapping.weights.shape),
-            summary,
-        )
+        influence = bounded(part, "influence", np.float32, -1, 1, *mapping.weights.shape)
+        model = cls(mapping, classifier, influence, summary)
+        own = model.to_state()
+        if state.meta != own.meta or state.arrays.keys() != own.arrays.keys():
+            raise InvalidModelError("It holds arrays or settings that are no part of an MMI model.")
+        return model
 
 
 def _refuse(label: int | None) -> None:

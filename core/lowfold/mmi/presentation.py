@@ -1,9 +1,10 @@
 """Putting the output columns in a stable order and sign, and saying which input columns drive them."""
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from lowfold.arrays import Array
-from lowfold.mmi.mapping import Mapping, activations
+from lowfold.mmi.mapping import Mapping
 from lowfold.mmi.sampling import Labelled
 from lowfold.mmi.space import between_class
 
@@ -32,7 +33,7 @@ def influence(mapping: Mapping, spread: Array) -> Array:
     slopes = mapping.weights * spread[:, None]
     if units := mapping.units:
         basis, centres = units.basis * spread[:, None], units.centres
-        responses = activations(centres, centres)
+        responses = np.exp(-cdist(centres, centres, "sqeuclidean"))
         for k, weights in enumerate(units.weights.T):
             local = 2 * ((responses * weights) @ centres - (responses @ weights)[:, None] * centres)
             mean = slopes[:, k] + basis @ local.mean(axis=0)

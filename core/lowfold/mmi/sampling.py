@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lowfold.arrays import Array
+from lowfold.compute import kernel
 from lowfold.mmi.gaussian import padded
 
 MIN_PER_CLASS = 6  # In a batch. With fewer, a row has no neighbours of its own class to move towards.
@@ -66,19 +67,25 @@ def ranks_in_class(y: Array, rng: np.random.Generator) -> Array:
 
 
 def quotas(counts: Array, size: int, shares: Array | None = None, floor: int = 1) -> Array:
-    """Rows per class, about `size` in all: in proportion to `shares`, but `floor` of each that has them."""
+    """Rows per class, at most `size` in all: in proportion to `shares`, but `floor` of each that has them."""
     if counts.sum() <= size:
         return counts
-    shares = counts if shares is None else shares
-    least = np.minimum(counts, floor)
-    low, high = 0.0, counts.sum() / shares[shares > 0].min()
-    scales = np.geomspace(1 / shares.max(), high, 64)
-    for _ in range(3):  # Narrow down the largest scale that fits.
-        totals = np.clip(np.outer(scales, shares).astype(np.intp), least, counts).sum(axis=1)
-        fits = max(1, int(np.searchsorted(totals, size, "right")))
-        low, high = scales[fits - 1], scales[min(fits, 63)]
-        scales = np.linspace(low, high, 64)
-    return np.clip((low * shares).astype(np.intp), least, counts)
+    shares = np.array(counts if shares is None else shares, np.float64)
+    return _fill(np.minimum(counts, floor), counts, shares, int(size))
+
+
+@kernel()
+def _fill(least: Array, most: Array, shares: Array, size: int) -> Array:
+    """Bisect for the largest multiple of the shares that fits, once each is held within its bounds."""
+    low, high, out = 1e-9, 1e30, least.copy()
+    for step in range(41):
+        scale = np.sqrt(low * high) if step < 40 else low
+        total = 0
+        for c in range(len(out)):
+            out[c] = max(least[c], int(min(scale * shares[c], most[c])))
+            total += out[c]
+        low, high = (scale, high) if total <= size else (low, scale)
+    return out
 
 
 def stratified_rows(y: Array, size: int, rng: np.random.Generator) -> Array:
@@ -92,6 +99,12 @@ def stratified_rows(y: Array, size: int, rng: np.random.Generator) -> Array:
 
 def subsample(data: Labelled, size: int, rng: np.random.Generator) -> Labelled:
     return data if len(data.y) <= size else data.take(stratified_rows(data.y, size, rng))
+
+
+def resample(data: Labelled, size: int, rng: np.random.Generator) -> Array:
+    """About `size` row indices in random order, each row as often as its weight asks."""
+    ends = (np.cumsum(data.weights) * size + rng.random()).astype(np.intp)
+    return rng.permutation(np.repeat(np.arange(len(ends)), np.diff(ends, prepend=0)))
 
 
 def held_out(y: Array, rng: np.random.Generator, most: int = 2000) -> Array:

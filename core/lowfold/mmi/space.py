@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from lowfold.arrays import Array, Matrix
 from lowfold.mmi.sampling import Labelled
 
-EXACT_WIDTH = 1024  # Wider data is sketched first, as is narrower data with few rows.
+MAX_AXES = 512  # Data over twice as wide is sketched first, as is narrower data with few rows.
 SKETCH_VALUES = 2**25
 
 
@@ -28,7 +28,7 @@ def principal_space(data: Labelled, scale: Array, held: Array, rank: int, rng: n
     """The axes of the columns times `scale`, at least `rank` of them if the rows span that many."""
     X = data.X
     rows, columns = X.shape
-    size = max(rank + 1, min(max(64, rows // 10), EXACT_WIDTH // 2, SKETCH_VALUES // columns // 2))
+    size = max(rank + 1, min(max(64, rows // 10), MAX_AXES, SKETCH_VALUES // columns // 2))
     if isinstance(X, np.ndarray) and columns <= 2 * size:
         variances, axes = _eigen((X.T @ X) * np.outer(scale, scale) / len(X))
         basis = scale[:, None] * axes
@@ -67,11 +67,16 @@ def _centred(values: Array) -> Array:
     return values - values.mean(axis=0)
 
 
+def _class_sums(data: Labelled) -> Matrix:
+    """(classes, columns); sparse where the rows are sparse and many."""
+    n, classes = len(data.y), len(data.priors)
+    if n * classes <= 2**14:  # Building a sparse matrix would take longer than the product.
+        return np.eye(classes, dtype=np.float32)[data.y].T @ data.X
+    return csr_array((np.ones(n, np.float32), data.y, np.arange(n + 1)), (n, classes)).T @ data.X
+
+
 def class_means(data: Labelled) -> Array:
-    n = len(data.y)
-    shares = (1 / data.counts[data.y]).astype(data.X.dtype)
-    means: Matrix = csr_array((shares, data.y, np.arange(n + 1)), (n, len(data.priors))).T @ data.X
-    return means if isinstance(means, np.ndarray) else means.toarray()
+    return _class_sums(data) / np.maximum(data.counts, 1)[:, None]
 
 
 def between_class(data: Labelled) -> Array:
@@ -82,14 +87,10 @@ def between_class(data: Labelled) -> Array:
 
 def relevance(data: Labelled) -> Array:
     """A scale for each column that grows with how much its mean differs between classes, beyond chance."""
-    X, counts = data.X, data.counts
-    n, members = (
-        len(data.y),
-        csr_array((np.ones(len(data.y), np.float32), data.y, np.arange(len(data.y) + 1))),
-    )
-    sums = members.T @ X
+    X, counts, n = data.X, data.counts, len(data.y)
+    sums = _class_sums(data)
     means = np.asarray(X.sum(axis=0), np.float64) / n
-    between = (sums * sums).T @ (1 / np.maximum(counts[: sums.shape[0]], 1)) - n * means**2
+    between = (sums * sums).T @ (1 / np.maximum(counts, 1)) - n * means**2
     total = (np.einsum("ij,ij->j", X, X) if isinstance(X, np.ndarray) else (X * X).sum(axis=0)) - n * means**2
     explained = between / np.maximum(total, 1e-6) - (np.count_nonzero(counts) - 1) / n
     explained = np.maximum(explained, 0)

@@ -1,7 +1,6 @@
 """The steps of a fit, from the caller's rows to a model."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,26 +8,39 @@ from lowfold.algorithm import Progress, Shape
 from lowfold.arrays import Array, Matrix
 from lowfold.compute import Map
 from lowfold.mmi.classifiers.selection import fit_classifier
-from lowfold.mmi.columns import MAX_DENSIFIED, Columns, distinct_rows, sample_size, standardise, take_rows
-from lowfold.mmi.mapping import Mapping, Units
-from lowfold.mmi.model import MMIModel, Summary
+from lowfold.mmi.columns import distinct_rows, sample_size, sampled_width, standardise, take_rows
+from lowfold.mmi.mapping import MAX_UNITS, Mapping, Units
+from lowfold.mmi.model import MMIModel, Scaling, Summary
 from lowfold.mmi.params import MMIParams
 from lowfold.mmi.presentation import influence, stable_rotation
 from lowfold.mmi.sampling import Labelled, held_out, stratified_rows
 from lowfold.mmi.search import orthonormal, rbf, stochastic
 from lowfold.mmi.search.problem import Found, Problem
-from lowfold.mmi.space import EXACT_WIDTH, SKETCH_VALUES, filled
+from lowfold.mmi.space import MAX_AXES, SKETCH_VALUES, filled
 
 
-class Sample(NamedTuple):
-    """The rows that a fit sees."""
+class Sample:
+    """The rows that a fit sees, as the problem to solve. Its weights are on the standardised columns."""
 
-    X: Matrix  # as the caller gave them
-    columns: Columns
-    problem: Problem
+    def __init__(self, X: Matrix, y: Array, priors: Array, params: MMIParams, map_: Map) -> None:
+        rng = np.random.default_rng(params.random_state)
+        rows = stratified_rows(y, sample_size(Shape(X.shape[0], X.shape[1], X.size, len(priors))), rng)
+        self.columns, standard = standardise(take_rows(X, rows))
+        data = Labelled(standard, y[rows], priors)
+        if len(rows := distinct_rows(standard, data.y, rng)) < len(data.y):
+            data = data.take(rows)
+        spread = self.columns.spread[self.columns.spread > 0]
+        self.problem = Problem(data, spread, held_out(data.y, rng), _scalings(params), params, rng, map_)
 
-    def outputs(self, mapping: Mapping) -> Labelled:
-        return self.problem.data.with_values(mapping.apply(self.X))
+    def outputs(self, weights: Array, units: Units | None = None) -> Labelled:
+        """The sample, projected. Far outliers stay clipped, so that they cannot upset the classifier."""
+        data = self.problem.data
+        return data.with_values(Mapping(self.columns.standard_mean, weights, units).apply(data.X))
+
+    def mapping(self, weights: Array, units: Units | None = None) -> Mapping:
+        """The same projection, of the caller's columns."""
+        units = units and replace(units, basis=self.columns.to_weights(units.basis))
+        return Mapping(self.columns.mean, self.columns.to_weights(weights), units)
 
 
 def train(
@@ -36,21 +48,23 @@ def train(
 ) -> tuple[MMIModel, Array]:
     """Returns the model, and the criterion at each step."""
     progress(0.0, "preparing")
-    sample = draw_sample(X, y, priors, params, map_)
+    sample = Sample(X, y, priors, params, map_)
     found, units = _search(replace(sample.problem, progress=progress).part(0.1, 0.85))
-    sigma = params.sigma or found.sigma
-    mapping = _mapping(sample.columns, found, units).times(
-        np.eye(found.weights.shape[1]) * sigma / found.sigma
-    )
-    mapping = _widened(mapping, params)
-    outputs = sample.outputs(mapping)
-    rotation = stable_rotation(mapping, outputs, sample.columns.spread)
+    sigma, spread = params.sigma or found.sigma, sample.columns.spread
+    # Components that the rows do not span are zeros, or more orthonormal columns where those are due.
+    widen = np.eye(found.weights.shape[1], params.n_components) * (sigma / found.sigma)
+    mapping = sample.mapping(found.weights, units).times(widen)
+    if params.orthonormal and found.scaling == "raw" and not units:
+        mapping = replace(mapping, weights=filled(mapping.weights[:, : len(widen)], params.n_components))
+    outputs = sample.outputs(found.weights, units)
+    outputs = outputs.with_values(outputs.X @ widen)
+    rotation = stable_rotation(mapping, outputs, spread)
     mapping, outputs = mapping.times(rotation), outputs.with_values(outputs.X @ rotation)
 
     progress(0.85, "fitting the classifier")
     classifier = fit_classifier(params.classifier, outputs, found.trial, params.random_state, map_)
     summary = Summary(
-        criterion=params.criterion if params.orthonormal else "shannon",
+        criterion="shannon" if params.criterion == "auto" else params.criterion,
         start=found.start,
         scaling=found.scaling,
         sigma=float(sigma),
@@ -59,23 +73,10 @@ def train(
         rows_used=len(outputs.y),
     )
     progress(1.0, "done")
-    return MMIModel(mapping, classifier, influence(mapping, sample.columns.spread), summary), found.history
+    return MMIModel(mapping, classifier, influence(mapping, spread), summary), found.history
 
 
-def draw_sample(X: Matrix, y: Array, priors: Array, params: MMIParams, map_: Map) -> Sample:
-    rng = np.random.default_rng(params.random_state)
-    rows = stratified_rows(y, sample_size(Shape(*X.shape, X.size, len(priors))), rng)
-    X, y = take_rows(X, rows), y[rows]
-    columns, standard = standardise(X)
-    rows = distinct_rows(standard, y, rng)
-    if len(rows) < len(y):
-        X, standard, y = X[rows], standard[rows], y[rows]
-    data, spread = Labelled(standard, y, priors), columns.spread[columns.spread > 0]
-    problem = Problem(data, spread, held_out(y, rng), _scalings(params), params, rng, map_, lambda *_: None)
-    return Sample(X, columns, problem)
-
-
-def _scalings(params: MMIParams) -> tuple[str, ...]:
+def _scalings(params: MMIParams) -> tuple[Scaling, ...]:
     if params.whiten == "auto":
         return ("raw", "standard") if params.orthonormal else ("standard", "relevance")
     return ("standard",) if params.whiten else ("raw",)
@@ -88,28 +89,13 @@ def _search(problem: Problem) -> tuple[Found, Units | None]:
     return rbf.bend(problem.part(0.25, 1.0), search(problem.part(0.0, 0.25)), search)
 
 
-def _mapping(columns: Columns, found: Found, units: Units | None) -> Mapping:
-    units = units and replace(units, basis=columns.to_weights(units.basis))
-    return Mapping(columns.mean, columns.to_weights(found.weights), units)
-
-
-def _widened(mapping: Mapping, params: MMIParams) -> Mapping:
-    """Add the components that the rows do not span: zeros, or more orthonormal columns where those are due."""
-    found, d = mapping.n_components, params.n_components
-    if found == d:
-        return mapping
-    if params.orthonormal and params.whiten is False and not mapping.units:
-        return replace(mapping, weights=filled(mapping.weights, d))
-    return mapping.times(np.eye(found, d))
-
-
 def fit_bytes(params: MMIParams, shape: Shape) -> int:
-    """The input, the copies of the sample, its principal axes and the weights."""
+    """The input, the copies of the sample, its principal axes, the weights and the classifier's trials."""
     rows = min(shape.rows, sample_size(shape))
-    width = shape.columns if shape.columns <= MAX_DENSIFIED else 1 + shape.stored_values // shape.rows
-    axes = max(min(shape.columns, EXACT_WIDTH), params.n_components)
-    basis = min(shape.columns * axes, max(SKETCH_VALUES, shape.columns * (params.n_components + 32)))
-    axes += 2 * rbf.MAX_UNITS * (params.mapping == "rbf")
+    axes = max(min(shape.columns, 2 * MAX_AXES), params.n_components)
+    basis = min(shape.columns * axes, max(SKETCH_VALUES, shape.columns * 2 * (params.n_components + 32)))
+    axes += 2 * MAX_UNITS * (params.mapping == "rbf")
     value_bytes = 8 if shape.stored_values == shape.rows * shape.columns else 16
     given = value_bytes * shape.stored_values + 64 * shape.rows
-    return given + rows * (20 * width + 20 * axes) + 48 * basis + 64 * axes**2 + 2**26
+    trials = 100 * shape.classes * min(rows, max(6000, 4 * shape.classes))
+    return given + rows * (20 * sampled_width(shape) + 20 * axes) + 48 * basis + 64 * axes**2 + trials + 2**26

@@ -9,10 +9,11 @@ from lowfold.algorithm import Prediction
 from lowfold.arrays import Array
 from lowfold.compute import kernel
 from lowfold.errors import InvalidModelError
-from lowfold.mmi.classifiers.base import REACH, Scorer, bounded
+from lowfold.mmi.classifiers.base import REACH, Scorer
 from lowfold.mmi.classifiers.knn import KNN
 from lowfold.mmi.classifiers.lvq import LVQ
 from lowfold.mmi.classifiers.polynomial import Polynomial
+from lowfold.mmi.stored import bounded
 from lowfold.state import State
 
 SCORERS: tuple[type[Scorer], ...] = (LVQ, Polynomial, KNN)
@@ -27,7 +28,7 @@ class Classifier:
 
     def predict(self, Y: Array) -> Prediction:
         scores = self.scorer.scores(normalise(Y, self.unit))
-        return Prediction(scores, softmax(scores, self.confidence))
+        return Prediction(scores, _softmax(scores, self.confidence))
 
     def to_state(self) -> State:
         own = {
@@ -43,6 +44,8 @@ class Classifier:
         if scorer is None:
             raise InvalidModelError("The classifier is of an unknown kind.")
         priors = bounded(state, "priors", np.float64, 0, 1, None)
+        if len(priors) < 2 or not priors.all() or abs(priors.sum() - 1) > 1e-6:
+            raise InvalidModelError("The classes' shares must be two or more, above 0, and sum to 1.")
         return cls(
             scorer.from_state(state, d, len(priors)),
             priors,
@@ -51,7 +54,7 @@ class Classifier:
         )
 
 
-@kernel()
+@kernel(nogil=False)
 def normalise(Y: Array, unit: float) -> Array:
     points = np.empty(Y.shape, np.float32)
     for i in range(Y.shape[0]):
@@ -61,7 +64,7 @@ def normalise(Y: Array, unit: float) -> Array:
 
 
 @kernel()
-def softmax(scores: Array, confidence: float) -> Array:
+def _softmax(scores: Array, confidence: float) -> Array:
     """Turn scores into probabilities in place. Returns each row's most probable class."""
     chosen = np.zeros(len(scores), np.intp)
     for i in range(len(scores)):

@@ -7,15 +7,18 @@ import numpy as np
 
 from lowfold.arrays import Array
 from lowfold.compute import kernel
-from lowfold.mmi.classifiers.base import REACH, bounded
+from lowfold.mmi.classifiers.base import REACH
 from lowfold.mmi.clusters import class_clusters
 from lowfold.mmi.gaussian import VECTOR_MATH, decay, f32, squared_distances
-from lowfold.mmi.sampling import Labelled, quotas
+from lowfold.mmi.sampling import Labelled, quotas, resample
+from lowfold.mmi.stored import bounded, class_indices
 from lowfold.state import State
 
 RATE = 0.1
+MAX_PROTOTYPES = 512
 MAX_STEPS = 40_000
 MAX_SHARPNESS = 1e6
+MAX_COST = 1e6
 
 
 @dataclass(frozen=True)
@@ -38,9 +41,10 @@ class LVQ:
         d = centres.shape[1]
         sharpness = np.array([min(d / 2, 2) / max(np.median(errors), 1e-3)], np.float32)
         model = cls(centres.T.copy(), classes.astype(np.int32), f32(costs), sharpness, len(counts))
-        order = rng.choice(len(data.y), min(MAX_STEPS, max(1000, 8 * len(data.y))), p=data.weights)
+        order = resample(data, min(MAX_STEPS, max(500, 6 * len(data.y))), rng)
         _train(model.prototypes, model.classes, model.costs, sharpness, data.X, data.y, data.priors, order)
         np.clip(model.prototypes, -REACH, REACH, out=model.prototypes)
+        np.clip(model.costs, 0, MAX_COST, out=model.costs)
         return model
 
     @property
@@ -55,11 +59,11 @@ class LVQ:
 
     @classmethod
     def from_state(cls, state: State, d: int, n_classes: int) -> Self:
-        classes = bounded(state, "classes", np.int32, 0, n_classes - 1, None)
+        classes = class_indices(state, n_classes, MAX_PROTOTYPES)
         return cls(
             bounded(state, "prototypes", np.float32, -REACH, REACH, d, len(classes)),
             classes,
-            bounded(state, "costs", np.float32, 0, 1e6, len(classes)),
+            bounded(state, "costs", np.float32, 0, MAX_COST, len(classes)),
             bounded(state, "sharpness", np.float32, 0, MAX_SHARPNESS, 1),
             n_classes,
         )

@@ -10,10 +10,12 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from lowfold.arrays import Array
+from lowfold.compute import kernel
 from lowfold.errors import InvalidModelError
-from lowfold.mmi.classifiers.base import REACH, bounded
-from lowfold.mmi.mapping import in_chunks
+from lowfold.mmi.classifiers.base import REACH
+from lowfold.mmi.gaussian import VECTOR_MATH
 from lowfold.mmi.sampling import Labelled, subsample
+from lowfold.mmi.stored import bounded
 from lowfold.state import State
 
 MAX_DEGREE = 4
@@ -34,7 +36,8 @@ class Polynomial:
         factors = np.array(list(combinations_with_replacement(range(d + 1), degree)), np.int32)
         low, high = np.quantile(data.X.astype(np.float64), [0.02, 0.98], axis=0)
         box = np.clip([2 * low - high, 2 * high - low], data.X.min(axis=0), data.X.max(axis=0))
-        return cls(factors, _logistic_regression(data.with_values(_terms(data.X, factors, box))), box)
+        terms = _terms(data.X, factors, box)
+        return cls(factors, _logistic_regression(data.with_values(terms)), box)
 
     @staticmethod
     def degrees(d: int) -> list[int]:
@@ -45,10 +48,7 @@ class Polynomial:
         return len(self.factors)
 
     def scores(self, points: Array) -> Array:
-        def score(rows: Array) -> Array:
-            return _terms(rows, self.factors, self.box) @ self.coefficients
-
-        return in_chunks(score, points, self.factors.size, self.coefficients.shape[1])
+        return _scores(points, self.factors, self.box, self.coefficients)
 
     def arrays(self) -> dict[str, Array]:
         return dict(vars(self))
@@ -56,22 +56,37 @@ class Polynomial:
     @classmethod
     def from_state(cls, state: State, d: int, n_classes: int) -> Self:
         factors = bounded(state, "factors", np.int32, 0, d, None, None)
-        if factors.shape[1] > MAX_DEGREE:
-            raise InvalidModelError(f"The polynomial's degree is above {MAX_DEGREE}.")
-        return cls(
-            factors,
-            bounded(state, "coefficients", np.float64, -1e100, 1e100, len(factors), n_classes),
-            bounded(state, "box", np.float64, -REACH, REACH, 2, d),
-        )
+        if factors.shape[1] > MAX_DEGREE or len(factors) > max(MAX_TERMS, d + 1):
+            raise InvalidModelError("The polynomial's degree is too high, or its terms too many.")
+        box = bounded(state, "box", np.float64, -REACH, REACH, 2, d)
+        if (box[0] > box[1]).any():
+            raise InvalidModelError("The polynomial's range ends before it starts.")
+        coefficients = bounded(state, "coefficients", np.float64, -1e100, 1e100, len(factors), n_classes)
+        return cls(factors, coefficients, box)
 
 
+@kernel()
 def _terms(points: Array, factors: Array, box: Array) -> Array:
-    coordinates = np.ones((len(points), points.shape[1] + 1))
-    np.minimum(np.maximum(points, box[0]), box[1], out=coordinates[:, :-1])
-    terms = coordinates[:, factors[:, 0]]
-    for column in factors.T[1:]:
-        terms *= coordinates[:, column]
-    return terms
+    d = points.shape[1]
+    out, coordinates = np.ones((len(points), len(factors))), np.ones(d + 1)
+    for i in range(len(points)):
+        for k in range(d):
+            coordinates[k] = min(max(points[i, k], box[0, k]), box[1, k])
+        for term in range(len(factors)):
+            for place in range(factors.shape[1]):
+                out[i, term] *= coordinates[factors[term, place]]
+    return out
+
+
+@kernel(fastmath=VECTOR_MATH)
+def _scores(points: Array, factors: Array, box: Array, coefficients: Array) -> Array:
+    out = np.zeros((len(points), coefficients.shape[1]))
+    for i in range(len(points)):
+        terms = _terms(points[i : i + 1], factors, box)
+        for term in range(len(factors)):
+            for c in range(out.shape[1]):
+                out[i, c] += terms[0, term] * coefficients[term, c]
+    return out
 
 
 def _logistic_regression(data: Labelled) -> Array:

@@ -9,16 +9,16 @@ import numpy as np
 from lowfold.arrays import Array
 from lowfold.compute import Map
 from lowfold.mmi.classifiers.base import Scorer
-from lowfold.mmi.classifiers.calibrated import Classifier, normalise, softmax
+from lowfold.mmi.classifiers.calibrated import Classifier, normalise
 from lowfold.mmi.classifiers.knn import KNN
-from lowfold.mmi.classifiers.lvq import LVQ
+from lowfold.mmi.classifiers.lvq import LVQ, MAX_PROTOTYPES
 from lowfold.mmi.classifiers.polynomial import Polynomial
 from lowfold.mmi.sampling import Labelled, Split, first_good
 
 Recipe: TypeAlias = Callable[[Labelled, np.random.Generator], Scorer]
 
-CONFIDENCES = (1.0, 1.3, 0.8, 0.6, 0.45, 0.3, 0.2, 0.1, 0.03)
-KNN_FROM_COMPONENTS = 5  # Below this, prototypes cover the space as well, at a fraction of the cost.
+CONFIDENCES = np.array([1.0, 1.3, 0.8, 0.6, 0.45, 0.3, 0.2, 0.1, 0.03], np.float32)
+KNN_FROM_ROWS = 400  # With fewer, the held-out rows cannot show that neighbours are better.
 
 
 class _Trial(NamedTuple):
@@ -29,8 +29,8 @@ class _Trial(NamedTuple):
 def fit_classifier(kind: str, data: Labelled, trial: Split, seed: int, map_: Map) -> Classifier:
     """Fit to projected rows. `trial` is a projection fitted without its held-out rows, applied to both."""
     recipes = _recipes(kind, data)
-    unit = _unit(trial.fit.X)
-    points = trial.mapped(lambda Y: normalise(np.array(Y, np.float64, order="C"), unit))
+    trial_unit = _unit(trial.fit.X)
+    points = trial.mapped(lambda Y: normalise(np.array(Y, np.float64, order="C"), trial_unit))
     trials = list(map_(lambda recipe: _try(recipe, points, seed), recipes))
     best = first_good([trial.gains for trial in trials], points.held.weights)
     unit = _unit(data.X)
@@ -41,15 +41,15 @@ def fit_classifier(kind: str, data: Labelled, trial: Split, seed: int, map_: Map
 def _recipes(kind: str, data: Labelled) -> list[Recipe]:
     """The candidates, cheapest at prediction first."""
     (rows, d), classes = data.X.shape, len(data.priors)
-    most = max(classes, min(rows // 12, 64 * classes, 256 if d <= 2 else 512))
-    sizes = [classes, *(size // 32 * 32 or size for size in (most // 4, most) if size >= 3 * classes)]
-    lvq: list[Recipe] = [partial(LVQ.fit, size=size) for size in sizes]
-    knn: list[Recipe] = [partial(KNN.fit, neighbours=k) for k in (30, 6)]
     if kind == "polynomial":
         return [partial(Polynomial.fit, degree=degree) for degree in Polynomial.degrees(d)]
+    knn: list[Recipe] = [partial(KNN.fit, neighbours=k) for k in (6, 30)]
     if kind == "knn":
-        return knn
-    return lvq + knn[1:] if kind == "auto" and d >= KNN_FROM_COMPONENTS else lvq
+        return knn[::-1]  # Where they tie, more neighbours give smoother probabilities.
+    most = min(rows // 12, 64 * classes, MAX_PROTOTYPES // 2 if d <= 2 else MAX_PROTOTYPES)
+    sizes = [classes, *(size // 32 * 32 or size for size in (most // 4, most) if size >= 3 * classes)]
+    lvq: list[Recipe] = [partial(LVQ.fit, size=size) for size in sizes]
+    return lvq + knn if kind == "auto" and rows >= KNN_FROM_ROWS else lvq
 
 
 def _unit(Y: Array) -> float:
@@ -59,20 +59,16 @@ def _unit(Y: Array) -> float:
 
 def _try(recipe: Recipe, points: Split, seed: int) -> _Trial:
     scores = recipe(points.fit, np.random.default_rng(seed)).scores(points.held.X)
-    own, weights = (np.arange(len(scores)), points.held.y), points.held.weights
+    scores = np.maximum(scores - scores.max(axis=1, keepdims=True), -1e4).T.astype(np.float32, order="C")
+    own, weights = (points.held.y, np.arange(len(points.held.y))), points.held.weights
 
     def probabilities(confidence: float) -> Array:
-        result = scores.copy()
-        softmax(result, confidence)
-        return result
+        odds = np.exp(np.maximum(confidence * scores, -30))
+        return odds / odds.sum(axis=0)
 
-    def loss(confidence: float) -> float:
-        # The second term is a prior that holds the confidence near 1 when the rows are few.
-        return -weights @ np.log(probabilities(confidence)[own] + 1e-6) + np.log(confidence) ** 2 / len(
-            scores
-        )
-
-    confidence = min(CONFIDENCES, key=loss)
+    losses = [-weights @ np.log(probabilities(confidence)[own] + 1e-6) for confidence in CONFIDENCES]
+    # The second term is a prior that holds the confidence near 1 when the rows are few.
+    confidence = float(CONFIDENCES[np.argmin(losses + np.log(CONFIDENCES) ** 2 / len(weights))])
     errors = probabilities(confidence)
     errors[own] -= 1
-    return _Trial(confidence, -np.einsum("ij,ij->i", errors, errors))
+    return _Trial(confidence, -np.square(errors).sum(axis=0))

@@ -66,14 +66,35 @@ def log_posterior(
 
 @kernel(fastmath=VECTOR_MATH)
 def posteriors(queries: Array, query_classes: Array, Y: Array, classes: Array, weights: Array) -> Array:
-    """p(own class | y) of each query (m, d), among other rows `Y` (d, n). An isolated query gets 0."""
-    window = np.empty(Y.shape[1], np.float32)
-    out = np.empty(len(queries))
+    """p(own class | y) of each query (m, d) among other rows `Y` (d, n), as (3, m). An isolated query gets 0.
+
+    The three rows are for the window, and for windows a half and a quarter as wide.
+    """
+    distances, out = np.empty(Y.shape[1], np.float32), np.empty((3, len(queries)))
     for i in range(len(queries)):
-        squared_distances(queries[i], Y, window)
-        same, total = _window(window, classes, weights, query_classes[i])
-        out[i] = same / (total + 1e-18)
+        squared_distances(queries[i], Y, distances)
+        own = query_classes[i]
+        same1 = same2 = same3 = all1 = all2 = all3 = f32(0)
+        for j in range(len(distances)):
+            wide = decay(distances[j])
+            middle = _fourth_power(wide)
+            narrow = _fourth_power(middle)
+            weight = weights[j]
+            alike = weight if classes[j] == own else f32(0)
+            same1, same2, same3 = same1 + alike * wide, same2 + alike * middle, same3 + alike * narrow
+            all1, all2, all3 = all1 + weight * wide, all2 + weight * middle, all3 + weight * narrow
+        out[0, i], out[1, i], out[2, i] = (
+            same1 / (all1 + 1e-18),
+            same2 / (all2 + 1e-18),
+            same3 / (all3 + 1e-18),
+        )
     return out
+
+
+@kernel(inline="always")
+def _fourth_power(x: np.float32) -> np.float32:
+    x = x if x > f32(1e-6) else f32(0)  # Denormal products are slow.
+    return (x * x) * (x * x)
 
 
 @kernel(fastmath=VECTOR_MATH)

@@ -10,8 +10,9 @@ from lowfold.arrays import Array
 from lowfold.compute import Map
 from lowfold.mmi.criteria.givens import angle_gradient, rotated_frame
 from lowfold.mmi.criteria.quadratic import Block, information
-from lowfold.mmi.sampling import Labelled, Split, draw_batches, first_good
-from lowfold.mmi.search.problem import Found, Problem, held_out_gains
+from lowfold.mmi.model import Scaling, Start
+from lowfold.mmi.sampling import Labelled, Split, draw_batches
+from lowfold.mmi.search.problem import Found, Problem
 from lowfold.mmi.space import between_class, discriminant_axes, filled, within_class_variance
 
 RACE_ROWS = 1024
@@ -94,11 +95,11 @@ class Objective:
 def search(problem: Problem) -> Found:
     count = len(problem.scalings)
     found = [_search(problem.part(i / count, (i + 1) / count), s) for i, s in enumerate(problem.scalings)]
-    gains = [held_out_gains(candidate.trial, candidate.sigma / 2) for candidate in found]
-    return found[first_good(gains, problem.held_weights)]
+    gains = [problem.judge.gains(candidate.trial, candidate.sigma / 2) for candidate in found]
+    return found[problem.judge.first_good(gains)]
 
 
-def _search(problem: Problem, scaling: str) -> Found:
+def _search(problem: Problem, scaling: Scaling) -> Found:
     problem.progress(0.0, "trying starts")
     params, space, raw = problem.params, problem.space(scaling), scaling == "raw"
     d = min(params.n_components, len(space.variances))
@@ -124,9 +125,9 @@ def _search(problem: Problem, scaling: str) -> Found:
 
 def _race(
     problem: Problem, data: Labelled, lda: Array, sigma: float | None, max_iter: int
-) -> tuple[str, Array]:
+) -> tuple[Start, Array]:
     """The best of the paper's five starts, on a sample of the rows."""
-    names = ["pca", "lda", "random", "random", "random"]
+    names: list[Start] = ["pca", "lda", "random", "random", "random"]
     starts = [np.eye(*lda.shape), lda, *problem.rng.standard_normal((3, *lda.shape))]
     objective = Objective(problem.params.criterion, data, RACE_ROWS, 1, problem.rng)
 

@@ -1,5 +1,6 @@
 """What a search is given, what it returns, and how its candidates are judged."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -10,13 +11,14 @@ from lowfold.algorithm import Progress
 from lowfold.arrays import Array
 from lowfold.compute import Map
 from lowfold.mmi.criteria.shannon import SIGMA, posteriors
+from lowfold.mmi.model import Scaling, Start
 from lowfold.mmi.params import MMIParams
-from lowfold.mmi.sampling import Labelled, Split, subsample
+from lowfold.mmi.sampling import Labelled, Split, first_good, stratified_rows
 from lowfold.mmi.space import Space, principal_space, relevance
 
 REFERENCE_ROWS = 2048
 FLOOR = 0.2
-ZOOMS = (0.4, 0.7, 1.2, 2.0)
+WIDEST = 2.5  # Candidates are judged under this many times their own window, then half and a quarter of that.
 
 
 @dataclass(frozen=True)
@@ -24,15 +26,15 @@ class Problem:
     data: Labelled  # standardised columns
     spread: Array  # their spreads in the caller's units
     held: Array  # marks the rows that judge the candidates
-    scalings: tuple[str, ...]  # those to try, of "raw", "standard" and "relevance"
+    scalings: tuple[Scaling, ...]  # those to try, of "raw", "standard" and "relevance"
     params: MMIParams
     rng: np.random.Generator
     map: Map
-    progress: Progress
+    progress: Progress = lambda fraction, stage: None
 
     @cached_property
-    def held_weights(self) -> Array:
-        return Split.of(self.data.with_values(self.data.y), self.held).held.weights
+    def judge(self) -> "Judge":
+        return Judge(Split.of(self.data.with_values(self.data.y), self.held))
 
     @property
     def raw_unit(self) -> float:
@@ -40,7 +42,7 @@ class Problem:
         largest = self.spread.max()
         return largest * np.sqrt(np.mean((self.spread / largest) ** 2))
 
-    def space(self, scaling: str) -> Space:
+    def space(self, scaling: Scaling) -> Space:
         """The principal axes under a scaling whose squares average 1."""
         if scaling == "relevance":
             scale = relevance(Split.of(self.data, self.held).fit)
@@ -59,22 +61,32 @@ class Found(NamedTuple):
     trial_weights: Array  # the same, before the held-out rows were let in
     trial: Split  # both parts under the trial weights
     history: Array
-    start: str
-    scaling: str
+    start: Start
+    scaling: Scaling
     sigma: float
     ridge: float = 0.0
 
 
-def held_out_gains(projected: Split, sigma: float = SIGMA) -> Array:
-    """The log posterior of each held-out row's class, at whichever width near `sigma` suits them best."""
-    held, size = projected.held, max(REFERENCE_ROWS, 4 * len(projected.fit.priors))
-    reference = subsample(projected.fit, size, np.random.default_rng(0))
-    Y, queries = (np.ascontiguousarray(X / (2 * sigma), np.float32) for X in (reference.X.T, held.X))
-    classes, query_classes = reference.y.astype(np.int32), held.y.astype(np.int32)
-    weights, held_weights = reference.weights.astype(np.float32), held.weights
-    floors = posterior_floors(held.priors)[held.y]
-    gains = (np.log(posteriors(z * queries, query_classes, z * Y, classes, weights) + floors) for z in ZOOMS)
-    return max(gains, key=lambda gain: held_weights @ gain)
+class Judge:
+    """Scores projections by how well the rows that they were fitted to predict the held-out rows."""
+
+    def __init__(self, split: Split) -> None:
+        size = max(REFERENCE_ROWS, 4 * len(split.fit.priors))
+        self.rows = stratified_rows(split.fit.y, size, np.random.default_rng(0))
+        reference, held = split.fit.take(self.rows), split.held
+        self.reference = reference.y.astype(np.int32), reference.weights.astype(np.float32)
+        self.classes, self.weights = held.y.astype(np.int32), held.weights
+        self.floors = posterior_floors(held.priors)[held.y]
+
+    def gains(self, projected: Split, sigma: float = SIGMA) -> Array:
+        """The log posterior of each held-out row's class, at whichever width near `sigma` suits them best."""
+        parts = projected.held.X, projected.fit.X[self.rows].T
+        queries, Y = (np.ascontiguousarray(part / (2 * WIDEST * sigma), np.float32) for part in parts)
+        gains = np.log(posteriors(queries, self.classes, Y, *self.reference) + self.floors)
+        return gains[np.argmax(gains @ self.weights)]
+
+    def first_good(self, gains: Sequence[Array], margin: float = 1.0) -> int:
+        return first_good(gains, self.weights, margin)
 
 
 def posterior_floors(priors: Array) -> Array:

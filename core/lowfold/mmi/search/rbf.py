@@ -7,14 +7,15 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from lowfold.arrays import Array
+from lowfold.compute import kernel
 from lowfold.mmi.clusters import class_clusters
-from lowfold.mmi.mapping import Units, activations, in_chunks
-from lowfold.mmi.sampling import Labelled, Split, first_good, quotas
+from lowfold.mmi.gaussian import VECTOR_MATH, decay, squared_distances
+from lowfold.mmi.mapping import MAX_UNITS, Units
+from lowfold.mmi.sampling import Labelled, Split, quotas
 from lowfold.mmi.search import stochastic
-from lowfold.mmi.search.problem import Found, Problem, held_out_gains
+from lowfold.mmi.search.problem import Found, Problem
 
 METRIC_RANK = 16
-MAX_UNITS = 512
 ROWS_PER_UNIT = 12
 WIDTH = 0.7
 GAIN = 3.0
@@ -28,7 +29,7 @@ def bend(problem: Problem, linear: Found, search: Callable[[Problem], Found]) ->
     metric = _metric(problem.part(0.0, 0.3))
     U = _project(problem.data, metric)
     centres, width = _place_units(Split.of(U, problem.held).fit, problem.rng)
-    G = in_chunks(lambda rows: activations(rows / width, centres), U.X, len(centres), len(centres))
+    G = _responses(*(np.ascontiguousarray(part, np.float32) for part in (U.X / width, centres.T)))
 
     straight = np.hstack([linear.trial_weights, metric])
     L = _project(problem.data, straight).X
@@ -42,7 +43,10 @@ def bend(problem: Problem, linear: Found, search: Callable[[Problem], Found]) ->
             scalings=("standard",),
         )
     )
-    if first_good([_gains(linear), _gains(bent)], problem.held_weights) == 0:
+    if (
+        problem.judge.first_good([problem.judge.gains(found.trial, found.sigma) for found in (linear, bent)])
+        == 0
+    ):
         return linear, None
     direct, through_units = np.split(bent.weights, [straight.shape[1]])
     weights = through_units * unit_scale
@@ -50,8 +54,15 @@ def bend(problem: Problem, linear: Found, search: Callable[[Problem], Found]) ->
     return bent._replace(weights=straight @ direct * straight_scale, scaling=linear.scaling), units
 
 
-def _gains(found: Found) -> Array:
-    return held_out_gains(found.trial, found.sigma)
+@kernel(fastmath=VECTOR_MATH)
+def _responses(U: Array, centres: Array) -> Array:
+    out = np.empty((len(U), centres.shape[1]), np.float32)
+    for i in range(len(U)):
+        row = out[i]
+        squared_distances(U[i], centres, row)
+        for j in range(len(row)):
+            row[j] = decay(row[j])
+    return out
 
 
 def _metric(problem: Problem) -> Array:

@@ -1,178 +1,122 @@
-"""The search under the Shannon criterion. Held-out rows choose the scaling, ridge, start and stopping."""
+"""The search under the Shannon criterion.
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+Held-out rows choose among candidates that differ in freedom: scaling, ridge, width and stopping. Starts do
+not differ in freedom, so the criterion itself ranks them, which is cheaper and less noisy.
+"""
 
-import numpy as np
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from lowfold.arrays import Array
-from lowfold.mmi.criteria.shannon import SIGMA, ascend
-from lowfold.mmi.sampling import Batches, Labelled, Split, draw_batches, first_good
-from lowfold.mmi.search.orthonormal import Objective
-from lowfold.mmi.search.problem import Found, Problem, held_out_gains, posterior_floors
-from lowfold.mmi.space import Space, between_class, discriminant_axes, filled, within_class_variance
+from lowfold.mmi.criteria.shannon import SIGMA
+from lowfold.mmi.search.candidates import Arena, Candidate, Run, other_starts
+from lowfold.mmi.search.problem import Found, Problem
 
-SHRINKAGES = (30, 3, 0.3, 0.01)  # Added to the variances, in units of axes per row.
-RIDGE_PER_SHRINKAGE = 0.05
-MAX_RACED_COMPONENTS = 8  # With more, all starts end alike.
-RATE = 0.25
+SHRINKAGES = (3, 0.3, 30, 0.01)  # In units of axes per row. A tie goes to the first.
+PLAIN_SHRINKAGE = 0.1
+PLAIN_SURPLUS = 0.05
+SEMIFINALISTS = 6
+MANY_ROWS = 2000  # From here, more finalists and narrower windows are tried.
+LARGE_BATCH_ROWS = 10_000
+NARROWINGS = 3
+
+# A rate is the first step's length as a share of the output's spread.
+RACE_RATE = 0.25
 LONG_RATE = 0.15
+NARROW_RATE = 0.04
 POLISH_RATE = 0.05
-SE = 0.0
-POW = 1
-PLAIN = 0
-NARROW = 3
-NRATE = 0.04
-LONG = 8
-FINALISTS = 2
+PLAIN_RATE = 0.005
 
 
-class Arena(NamedTuple):
-    """One scaling of the columns, ready for candidates to be tried in."""
-
-    scaling: str
-    space: Space
-    split: Split
-    between: Array
-
-    @classmethod
-    def of(cls, problem: Problem, scaling: str) -> Self:
-        space = problem.space(scaling)
-        split = Split.of(space.data, problem.held)
-        return cls(scaling, space, split, between_class(split.fit))
-
-
-class Run(NamedTuple):
-    """A stretch of ascent: its batches, and a rate for each step that falls to 0."""
-
-    batches: Batches
-    rates: Array
-
-    @classmethod
-    def of(cls, problem: Problem, data: Labelled, size: int, steps: int, rate: float) -> Self:
-        steps = min(steps, problem.params.max_iter or steps)
-        size = min(size, max(64, len(data.y) // 3, 4 * len(data.priors)))
-        batches = draw_batches(data, size, min(steps, 400), problem.rng)
-        return cls(batches, rate * np.linspace(1, 0, steps, endpoint=False, dtype=np.float32) ** POW)
-
-
-@dataclass(frozen=True)
-class Candidate:
-    arena: Arena
-    shrinkage: float
-    start: str
-    W: Array  # (k, d)
-    history: Array
-    gains: Array  # on the held-out rows, once it has been raced
-
-    @classmethod
-    def starting(cls, arena: Arena, shrinkage: float, start: str, W: Array) -> Self:
-        """Scale W so that a class is a little wider than the window."""
-        Y = arena.split.fit.with_values(arena.split.fit.X @ W.astype(np.float32))
-        least = 0.1 * shrinkage * np.sum(W**2) + 1e-3 * arena.space.variances @ np.sum(W**2, axis=1)
-        scale = np.sqrt(W.shape[1] ** 0.5 / (within_class_variance(Y) + least + 1e-12))
-        return cls(arena, shrinkage, start, (scale * W).astype(np.float32), np.empty(0), np.empty(0))
-
-    @property
-    def variances(self) -> Array:
-        return (self.arena.space.variances + self.shrinkage).astype(np.float32)
-
-    def projected(self) -> Split:
-        return self.arena.split.mapped(lambda X: X @ self.W)
-
-    def climbed(self, data: Labelled, run: Run) -> Self:
-        W, ridge = self.W.T.copy(), RIDGE_PER_SHRINKAGE * self.shrinkage
-        floors = posterior_floors(data.priors)
-        values = ascend(
-            W, data.X, data.y, data.priors, floors, *run.batches, self.variances, ridge, run.rates
-        )
-        return replace(self, W=W.T, history=np.concatenate([self.history, values]))
+class Judged(NamedTuple):
+    candidate: Candidate
+    gains: Array  # on the held-out rows
 
 
 def search(problem: Problem) -> Found:
     problem.progress(0.0, "choosing the scaling")
-    arenas = list(problem.map(lambda scaling: Arena.of(problem, scaling), problem.scalings))
-    fit, all_rows = arenas[0].split.fit, problem.data
-    short = Run.of(problem, fit, 256, min(60, 20 + len(fit.y) // 20), RATE)
-    tried = _race(problem, [_lda(problem, arena, s) for s in SHRINKAGES for arena in arenas], short)
-    best = tried[first_good([candidate.gains for candidate in tried], problem.held_weights, SE)]
+    regularised = _regularised(problem)
+    problem.progress(0.25, "trying starts")
+    field = _best_starts(problem, regularised)
 
-    problem.progress(0.3, "trying starts")
-    ranked = _ranked(problem, [best, *_race(problem, list(_other_starts(problem, best)), short)])
+    problem.progress(0.45, "optimising")
+    fit, (k, d) = regularised.arena.split.fit, regularised.W.shape
+    rows, batch = len(fit.y), 256 if len(fit.y) < LARGE_BATCH_ROWS else 512
+    # More rows support a finer optimum. Very many weights make each step dear.
+    steps = max(min(40, 10 + rows // 8), min(rows // 9, 1500, 2**25 // ((k + 1024) * d)))
+    long = Run.of(problem, fit, batch, problem.params.max_iter or steps, LONG_RATE)
+    best = _judged(problem, _ranked(problem, field[: 4 if rows >= MANY_ROWS else 2], long)[0])
+    problem.progress(0.75, "narrowing the window")
+    best, narrowings = _narrowed(problem, best, steps // 8) if rows >= MANY_ROWS else (best, 0)
 
-    problem.progress(0.5, "optimising")
-    steps = _steps(len(fit.y), *best.W.shape)
-    long = Run.of(problem, fit, 512, problem.params.max_iter or steps, LONG_RATE)
-    best = _ranked(problem, [*_race(problem, ranked[:FINALISTS], long), ranked[0]])[0]
-
-    polish = POLISH_RATE
-    if len(fit.y) > 2000:
-        for i in range(3):
-            run = Run.of(problem, fit, 1024, steps // 6, NRATE / 2**i)
-            (narrower,) = _race(
-                problem, [replace(best, W=best.W * NARROW, shrinkage=best.shrinkage / NARROW**2)], run
-            )
-            if first_good([best.gains, narrower.gains], problem.held_weights) == 0:
-                break
-            best, polish = narrower, polish / 3
-    if PLAIN:
-        plain = _lda(problem, arenas[0], 0.3)
-        W = plain.W.copy()
-        W[:, len(fit.priors) - 1 :] *= 0.05
-        plain = replace(plain, W=W)
-        if first_good([held_out_gains(plain.projected()), best.gains], problem.held_weights, PLAIN) == 0:
-            best, polish = plain, POLISH_RATE
-    problem.progress(0.9, "refining on all rows")
-    final = best.climbed(best.arena.space.data, Run.of(problem, all_rows, 512, max(40, steps // 3), polish))
-    basis, ridge = best.arena.space.basis, RIDGE_PER_SHRINKAGE * best.shrinkage
+    problem.progress(0.85, "refining on all rows")
+    trial, rate = best.candidate, POLISH_RATE / 3**narrowings
+    final = replace(trial, arena=trial.arena.on_all_rows())
+    if problem.params.criterion == "auto":
+        # Where the classes are near to Gaussian, LDA is the less noisy estimate, so it wins a tie.
+        plain = _judged(problem, _plain(trial))
+        if problem.judge.first_good([plain.gains, best.gains]) == 0:
+            trial, final, rate = plain.candidate, _plain(final), PLAIN_RATE
+    final = final.climbed(Run.of(problem, problem.data, 2 * batch, max(20, steps // 2), rate))
+    basis, scaling = trial.arena.space.basis, trial.arena.scaling
     return Found(
         basis @ final.W,
-        basis @ best.W,
-        best.projected(),
+        basis @ trial.W,
+        trial.projected(),
         final.history,
-        best.start,
-        best.arena.scaling,
+        final.start,
+        scaling,
         SIGMA,
-        ridge,
+        final.ridge,
     )
 
 
-def _steps(rows: int, k: int, d: int) -> int:
-    """More rows support a finer optimum. Very many weights make each step dear."""
-    return max(40, min(rows // LONG, 2000, 2**25 // ((k + 1024) * d)))
+def _regularised(problem: Problem) -> Candidate:
+    """The scaling and shrinkage under which a short climb from LDA does best."""
+    arenas = list(problem.map(lambda scaling: Arena.of(problem, scaling), problem.scalings))
+    judge, d, run = problem.judge, problem.params.n_components, _race(problem, arenas[0], 256)
+
+    def attempt(setting: tuple[Arena, float]) -> Judged:
+        arena, shrinkage = setting
+        return _judged(problem, Candidate.lda(arena, shrinkage * arena.axes_per_row, d).climbed(run))
+
+    tried = list(problem.map(attempt, [(arena, shrinkage) for shrinkage in SHRINKAGES for arena in arenas]))
+    return tried[judge.first_good([gains for _, gains in tried], margin=0)].candidate
 
 
-def _race(problem: Problem, candidates: Sequence[Candidate], run: Run) -> list[Candidate]:
-    def climb(candidate: Candidate) -> Candidate:
-        candidate = candidate.climbed(candidate.arena.split.fit, run)
-        return replace(candidate, gains=held_out_gains(candidate.projected()))
-
-    return list(problem.map(climb, candidates))
-
-
-def _ranked(problem: Problem, candidates: Sequence[Candidate]) -> list[Candidate]:
-    return sorted(candidates, key=lambda candidate: -problem.held_weights @ candidate.gains)
+def _best_starts(problem: Problem, first: Candidate) -> list[Candidate]:
+    field = _ranked(problem, [first, *other_starts(problem, first)], _race(problem, first.arena, 128))
+    if len(field) <= SEMIFINALISTS + 2:
+        return field
+    return _ranked(problem, field[:SEMIFINALISTS], _race(problem, first.arena, 256))
 
 
-def _lda(problem: Problem, arena: Arena, shrinkage_per_axis: float) -> Candidate:
-    variances = arena.space.variances
-    d = min(len(variances), problem.params.n_components)
-    shrinkage = shrinkage_per_axis * len(variances) / len(arena.split.fit.y)
-    W = filled(discriminant_axes(arena.between, variances + shrinkage, d), d)
-    return Candidate.starting(arena, shrinkage, "lda", W)
+def _narrowed(problem: Problem, best: Judged, steps: int) -> tuple[Judged, int]:
+    """Narrow the window while that clearly helps, as it does where columns take few distinct values."""
+    for done in range(NARROWINGS):
+        run = Run.of(problem, best.candidate.arena.split.fit, 1024, steps, NARROW_RATE / 2**done)
+        narrower = _judged(problem, best.candidate.magnified(3).climbed(run))
+        if problem.judge.first_good([best.gains, narrower.gains]) == 0:
+            return best, done
+        best = narrower
+    return best, NARROWINGS
 
 
-def _other_starts(problem: Problem, like: Candidate) -> Iterator[Candidate]:
-    (k, d), arena, fit = like.W.shape, like.arena, like.arena.split.fit
-    yield Candidate.starting(arena, like.shrinkage, "pca", np.eye(k, d))
-    if d > MAX_RACED_COMPONENTS:
-        return
-    whitener = like.variances**-0.5
-    if problem.params.criterion == "auto":
-        quadratic = Objective("quadratic", fit.with_values(fit.X * whitener), 384, 1, problem.rng)
-        W = quadratic.narrow(np.eye(k, d), stages=[0.7], max_iter=10).W
-        yield Candidate.starting(arena, like.shrinkage, "quadratic", whitener[:, None] * W)
-    for _ in range(min(12, 2 + len(fit.y) // (500 * d))):
-        W = problem.rng.standard_normal((k, d)) * (np.sqrt(arena.space.variances) * whitener)[:, None]
-        yield Candidate.starting(arena, like.shrinkage, "random", W)
+def _plain(like: Candidate) -> Candidate:
+    shrinkage = min(like.shrinkage, PLAIN_SHRINKAGE * like.arena.axes_per_row)
+    return Candidate.lda(like.arena, shrinkage, like.W.shape[1], PLAIN_SURPLUS)
+
+
+def _race(problem: Problem, arena: Arena, batch: int) -> Run:
+    fit = arena.split.fit
+    return Run.of(problem, fit, batch, min(60, 15 + len(fit.y) // 16), RACE_RATE)
+
+
+def _judged(problem: Problem, candidate: Candidate) -> Judged:
+    return Judged(candidate, problem.judge.gains(candidate.projected()))
+
+
+def _ranked(problem: Problem, candidates: Sequence[Candidate], run: Run) -> list[Candidate]:
+    climbed = problem.map(lambda candidate: candidate.climbed(run), candidates)
+    return sorted(climbed, key=lambda candidate: -candidate.value)
