@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -121,3 +122,11 @@ def _make_bucket(filer_port: int, s3_port: int) -> bool:
         http.get(f"http://127.0.0.1:{s3_port}/status")
         return http.put(f"http://127.0.0.1:{filer_port}/buckets/lowfold/ready", content=b"ready").is_success
     return False
+
+
+def with_small_disk(folder: Path | str, size: str, script: str) -> list[str]:
+    """A command that runs a shell script where it alone sees a new, empty disk at `folder`. Linux only."""
+    prefix = [program("unshare"), "--map-root-user", "--mount", "sh", "-c"]
+    if subprocess.run([*prefix, "true"], capture_output=True).returncode:
+        pytest.skip("User namespaces are turned off.")
+    return [*prefix, f"mount -t tmpfs -o size={size} tmpfs {shlex.quote(str(folder))} && {script}"]

@@ -1,0 +1,48 @@
+"""What any release has stored must still work. scripts/store_format_sample.py writes the samples."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from lowfold.training import TrainingSpec, train
+from lowfold_store import Store, load_model
+from lowfold_store.model_file import FORMAT_VERSION
+
+
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+def sample(request, tmp_path):
+    """A copy, as when a backup is restored."""
+    return shutil.copytree(Path(__file__).with_name("formats") / str(request.param), tmp_path / "sample")
+
+
+@pytest.fixture
+def expected(sample):
+    return json.loads((sample / "expected.json").read_text())
+
+
+@pytest.mark.filterwarnings("ignore:Gaps were filled")
+def test_stored_and_exported_models_give_their_old_answers(sample, expected):
+    rows = expected["rows"]
+    for name, answers in expected["answers"].items():
+        for model in load_model(name, sample / "data"), load_model(sample / f"{name}.npz"):
+            # Another CPU may round single-precision sums differently.
+            np.testing.assert_allclose(model.transform(rows), answers["features"], rtol=1e-4, atol=1e-4)
+            np.testing.assert_allclose(model.predict_proba(rows), answers["probabilities"], atol=1e-4)
+            assert model.predict(rows) == answers["labels"]
+
+
+def test_old_records_are_listed_and_an_old_queued_job_can_run(sample, expected):
+    store = Store.open(sample / "data")
+    queued, *ended = store.jobs.list().items
+    models = {item["id"]: item["name"] for item in store.models.list().items}
+    assert {job.model_id: job.name for job in ended} == models
+    assert {alias.model_id: alias.name for alias in store.aliases.list().items} == models
+    assert sorted(store.models.card(id)["name"] for id in models) == sorted(expected["answers"])
+    assert store.jobs.open_ids() == [queued.id] == [expected["queued_job_id"]]
+    assert store.jobs.replay(("key", "digest")) == queued
+    request, dataset = store.jobs.shelf.record(queued.id), store.datasets.get(expected["dataset_id"])
+    for table in store.jobs.table(queued.id, request, "data"), store.datasets.load(dataset.id):
+        assert train(table, TrainingSpec.model_validate(request.spec)).record.training_rows == dataset.rows
