@@ -1,5 +1,6 @@
 """Reading one column as numbers, truth values, codes or lists. Text is judged once per distinct value."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,8 @@ from lowfold.data.names import cell_error, quote
 from lowfold.data.notes import Notes
 from lowfold.errors import InputError
 
-_LISTS = (types.is_list, types.is_large_list, types.is_fixed_size_list)
+# Arrow makes a matrix of floats from any mix of these.
+TENSOR_TYPES = frozenset(of.id for of in (pa.float64(), pa.float32(), pa.int64()))
 _FREE_TEXT_VALUES = 20  # Fewer distinct phrases than this are categories.
 
 
@@ -39,6 +41,10 @@ class Distinct(NamedTuple):
         return row, self.values[self.codes[row]].as_py()
 
 
+def is_list(of: pa.DataType) -> bool:
+    return types.is_list(of) or types.is_large_list(of) or types.is_fixed_size_list(of)
+
+
 def storage(of: pa.DataType) -> str:
     """What an Arrow type holds: number, boolean, string, list, date, empty or unsupported."""
     if types.is_floating(of) or types.is_integer(of) or types.is_decimal(of):
@@ -47,7 +53,7 @@ def storage(of: pa.DataType) -> str:
         return "unsupported" if types.is_nested(of.value_type) else storage(of.value_type)
     if types.is_string(of) or types.is_large_string(of):
         return "string"
-    if any(test(of) for test in _LISTS):
+    if is_list(of):
         return "list" if storage(of.value_type) in ("number", "boolean", "string", "empty") else "unsupported"
     if types.is_temporal(of):
         return "date"
@@ -85,6 +91,9 @@ def numbers(column: pa.ChunkedArray, name: str, notes: Notes) -> pa.ChunkedArray
         return plain.cast(pa.float64(), safe=False)
     if storage(of) == "list":
         raise cell_error(max(0, pc.index(column.is_valid(), True).as_py()), name, "a list is not a number.")
+    if notes.text and notes.style.decimal == "." and types.is_string(of):
+        with suppress(pa.ArrowInvalid):
+            return column.cast(pa.float64())
     found = distinct(column, name)
     parsed = np.full(len(found.values), np.nan)
     if notes.text and storage(of) == "string":
@@ -98,10 +107,13 @@ def numbers(column: pa.ChunkedArray, name: str, notes: Notes) -> pa.ChunkedArray
 
 def _why_no_number(value: Any, notes: Notes) -> str:
     readable = [m for m in ".," if np.isfinite(spelling.parse_numbers(pa.array([str(value)]), m)[0])]
-    if readable and not notes.text:
+    if readable and not notes.text and isinstance(value, str):
         return f"{quote(value)} is text, not a number. Send it unquoted, or train with it in `categorical`."
     if len(readable) == 2:
-        return f"the mark in {quote(value)} may be for decimals or thousands. Write it as {value[:20]}0 or without the mark."
+        return (
+            f"the mark in {quote(value)} may be for decimals or thousands. "
+            f"Write it as {value[:20]}0 or without the mark."
+        )
     if readable and notes.style.decimal:
         return (
             f"{quote(value)} is not a number with {notes.style.decimal!r} as the decimal mark. Use that mark."
@@ -120,9 +132,8 @@ def truths(column: pa.ChunkedArray, name: str, notes: Notes) -> Array:
         parsed = spelling.parse_numbers(found.values, notes.style.decimal)
         words = pc.utf8_lower(found.values)
         for truth in (False, True):
-            parsed[spelling.among(words, tuple(w for w, t in spelling.LABEL_TRUTH.items() if t is truth))] = (
-                truth
-            )
+            spelt = tuple(word for word, meant in spelling.LABEL_TRUTH.items() if meant is truth)
+            parsed[spelling.among(words, spelt)] = truth
     else:
         parsed = found.values.to_numpy(zero_copy_only=False).astype(np.float64)
     if (stray := (parsed != 0) & (parsed != 1)).any():
@@ -146,9 +157,13 @@ def without_gap_words(found: Distinct, notes: Notes) -> Distinct:
     if not notes.text or storage(found.values.type) != "string":
         return found
     gaps = spelling.among(found.values, spelling.GAPS)
-    if not gaps.all() and spelling.matches(found.values, "^[A-Z][A-Z]$")[~gaps].all():
+    if not gaps.all() and spelling.matches(found.values, "^[A-Z]{2,}$")[~gaps].all():
         gaps &= ~spelling.among(found.values, ("NA",))
     return found.without(gaps)
+
+
+def are_truths(text: pa.Array) -> bool:
+    return bool(spelling.among(pc.utf8_lower(text), tuple(spelling.TRUTH)).all())
 
 
 def text_kind(found: Distinct, notes: Notes) -> str:
@@ -166,8 +181,10 @@ def text_kind(found: Distinct, notes: Notes) -> str:
     if share(spelling.NUMBER_LIKE) >= 0.5:
         codes = share(spelling.PADDED) > 0 or not notes.text
         return "category" if codes and not share(r"^[-+]?\d*[.,]\d+$") else "number"
-    if notes.text and spelling.among(pc.utf8_lower(values), tuple(spelling.TRUTH)).all():
+    if are_truths(values):
         return "boolean"
+    if len(values) > _FREE_TEXT_VALUES and share(spelling.WITH_UNIT) > 0.5:
+        return "number"
     varied = len(values) > max(_FREE_TEXT_VALUES, counts.sum() / 2)
     if (varied and share(r"\s|^\[") > 0.5) or (
         len(values) > 0.9 * counts.sum() and share(r"(\S+\s+){4}") > 0.5

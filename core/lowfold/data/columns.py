@@ -88,7 +88,7 @@ class Embedding(_Column, frozen=True):
 
 
 class _Coded(_Column, frozen=True):
-    """One feature for each of the most frequent values. If some were left out, one more stands for the rest."""
+    """One feature for each of the most frequent values, and one more for the rest if there are any."""
 
     categories: tuple[Label, ...]
     seen: int

@@ -7,12 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lowfold.algorithm import Label
 from lowfold.arrays import Array, Matrix
 from lowfold.data import cells, gaps, spelling
 from lowfold.data.columns import Embedding
 from lowfold.data.names import cell_error, quote
 from lowfold.data.notes import Notes
 from lowfold.data.table import Table, dense, gaps_per_column
+from lowfold.data.vocabulary import respellings
 from lowfold.errors import InputError
 
 EMPTY = "It has no values."
@@ -33,6 +35,7 @@ _DENSE_SHARE = 1 / 3  # A fuller sparse block is made dense, so that its format 
 class Features(NamedTuple):
     table: Table
     dropped: dict[str, str]  # the reason for each name
+    respelt: dict[str, dict[Label, Label]]  # for each name, the usual spelling of rarer ones
 
 
 def settle(table: Table, wanted: Array, categorical: set[int], find_ids: bool) -> Features:
@@ -43,25 +46,25 @@ def settle(table: Table, wanted: Array, categorical: set[int], find_ids: bool) -
         in_block &= ~np.isin(wanted, list(categorical)) & table.is_sparse
     dropped: dict[str, str] = {}
     block, block_names = _settle_block(table, wanted[in_block], find_ids, dropped)
-    columns = {}
+    columns, respelt = {}, {}
     for position in wanted[~in_block].tolist():
-        name = table.names[position]
-        coded = position in categorical or name in table.notes.categorical
-        column = _settle_column(table.column(position), name, table.notes, coded)
-        reason = (
-            EMPTY if column is None else find_ids and position not in categorical and _id_reason(column, name)
-        )
-        if reason:
+        name, exact = table.names[position], position in categorical
+        column = _settle_column(table.column(position), name, table.notes, exact)
+        if column is None:
+            dropped[name] = EMPTY
+        elif find_ids and not exact and (reason := _id_reason(column, name)):
             dropped[name] = reason
+        elif pa.types.is_dictionary(column.type) and not exact and name not in table.notes.categorical:
+            columns[name], respelt[name] = _respell(column.chunk(0))
         else:
             columns[name] = column
     if block is None and not columns and find_ids and ORDERED in dropped.values():
         # Rising numbers are all that there is to learn from.
         rest = np.array([i for i in wanted.tolist() if dropped[table.names[i]] == ORDERED])
         others = {name: reason for name, reason in dropped.items() if reason != ORDERED}
-        return Features(settle(table, rest, categorical, False).table, others)
+        return settle(table, rest, categorical, False)._replace(dropped=others)
     notes = Notes(style=table.notes.style, named=bool(block_names or columns) or table.notes.named)
-    return Features(Table(table.n_rows, block, notes, block_names, pa.table(columns)), dropped)
+    return Features(Table(table.n_rows, block, notes, block_names, pa.table(columns)), dropped, respelt)
 
 
 def _settle_block(
@@ -123,7 +126,8 @@ def _id_reason(column: pa.ChunkedArray, name: str) -> str | None:
     if (values != values.round()).any():
         return None
     if named:
-        return ID_LIKE if len(np.unique(values)) >= _ID_SHARE * len(values) else None
+        different = 1 + np.count_nonzero(np.diff(np.sort(values)))
+        return ID_LIKE if different >= _ID_SHARE * len(values) > 0 else None
     return ORDERED if len(values) >= _ID_ROWS and _is_ordered(values) else None
 
 
@@ -141,7 +145,12 @@ def _settle_column(column: pa.ChunkedArray, name: str, notes: Notes, coded: bool
         return _settle_lists(column, name, coded)
     if kind == "string" or (kind in ("number", "boolean") and (coded or pa.types.is_dictionary(column.type))):
         found = cells.distinct(column, name)
-        kind = "category" if coded or kind != "string" else cells.text_kind(found, notes)
+        if coded or kind != "string":
+            kind = "category"
+        elif name in notes.categorical:
+            kind = "boolean" if cells.are_truths(cells.without_gap_words(found, notes).values) else "category"
+        else:
+            kind = cells.text_kind(found, notes)
         if kind == "category":
             return _as_categories(cells.without_gap_words(found, notes), name)
     if kind == "number":
@@ -149,20 +158,25 @@ def _settle_column(column: pa.ChunkedArray, name: str, notes: Notes, coded: bool
         return column if _has_numbers(column, name) else None
     if kind == "boolean":
         truths = cells.truths(column, name, notes)
-        return pa.chunked_array([pa.array(truths == 1, mask=np.isnan(truths))])
+        absent = np.isnan(truths)
+        return None if absent.all() else pa.chunked_array([pa.array(truths == 1, mask=absent)])
     if kind == "empty":
         return None
-    what = {"date": "dates or times", "text": "free text"}.get(
-        kind, f"values of type {quote(str(column.type))}"
-    )
-    raise InputError(
-        f"The column {quote(name)} holds {what}. Put it in `ignore`, or turn it into numbers"
-        + (
-            ", or name it in `categorical` if its values are codes."
-            if cells.storage(column.type) == "string"
-            else "."
-        )
-    )
+    what = {"date": "dates or times", "text": "free text"}.get(kind, f"{quote(str(column.type))} values")
+    remedy = "Put it in `ignore`, or turn it into numbers"
+    if cells.storage(column.type) == "string":
+        remedy += ", or name it in `categorical` if its values are codes"
+    raise InputError(f"The column {quote(name)} holds {what}. {remedy}.")
+
+
+def _respell(column: pa.DictionaryArray) -> tuple[pa.ChunkedArray, dict[Label, Label]]:
+    """Make one category of the spellings of a word."""
+    values = column.dictionary.to_pylist()
+    found = cells.Distinct(column.dictionary, column.indices.fill_null(-1).to_numpy())
+    if usual := respellings(values, found.counts):
+        spelt = pa.array([usual.get(value, value) for value in values]).dictionary_encode()
+        column = spelt.take(column.indices)
+    return pa.chunked_array([column]), usual
 
 
 def _as_categories(found: cells.Distinct, name: str) -> pa.ChunkedArray | None:

@@ -1,27 +1,31 @@
 """Splitting a table into features and target, and refusing what no model should be trained on."""
 
+import re
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from msgspec import structs
 
-from lowfold.algorithm import Shape
+from lowfold.algorithm import Label, Shape
 from lowfold.arrays import Array
-from lowfold.data import cells, outcomes
+from lowfold.data import cells, outcomes, spelling
 from lowfold.data.features import settle
 from lowfold.data.layout import Layout
-from lowfold.data.names import listing, quote
+from lowfold.data.names import cell_error, listing, quote
 from lowfold.data.options import ColumnOptions
 from lowfold.data.outcomes import Outcomes
 from lowfold.data.table import Table
 from lowfold.data.target import Target, TargetValues, arrange, read_attached
-from lowfold.data.vocabulary import meaning
+from lowfold.data.vocabulary import meaning, respellings
 from lowfold.errors import InputError
 from lowfold.limits import Limits
 
 _FEW_CLASSES = 20
 _REPORTED_COLUMNS = 1_000
+_REPORTED_SPELLINGS = 100
 
 
 class Labelled(NamedTuple):
@@ -48,8 +52,13 @@ def label(table: Table, options: ColumnOptions, multilabel: bool, limits: Limits
         raise InputError(f"The data has no {'columns' if table.n_rows else 'rows'}.")
     limits.require_shape(table.n_rows, table.n_columns, sparse=table.is_sparse)
     roles = _assign_roles(table, options)
-    target, (y, rows, classes) = _fit_target(table, roles, options, multilabel, limits)
-    features, dropped = settle(table, roles.features, roles.categorical, find_ids=options.features is None)
+    limits.require_shape(table.n_rows, len(roles.categorical))  # They are dense, even in a sparse table.
+    target, (y, rows, classes), usual = _fit_target(table, roles, options, multilabel, limits)
+    if rows[-1] == table.n_rows - 1:
+        _refuse_totals(table)
+    features, dropped, respelt = settle(
+        table, roles.features, roles.categorical, find_ids=options.features is None
+    )
     if not features.n_columns:
         why = "".join(f" {quote(name)} was left out: {reason}" for name, reason in list(dropped.items())[:3])
         raise InputError(f"No column is left to learn from.{why}")
@@ -61,15 +70,31 @@ def label(table: Table, options: ColumnOptions, multilabel: bool, limits: Limits
     features = features if len(rows) == table.n_rows else features.take(rows)
     left_out = {table.names[i]: "It is in `ignore`." for i in roles.ignored[:_REPORTED_COLUMNS]}
     left_out |= {table.names[i]: "It is the group." for i in roles.group}
+    merged = (
+        {"column": name, "value": value, "read_as": kept}
+        for name, spellings in [((target.names or ["y"])[0], usual), *respelt.items()]
+        for value, kept in spellings.items()
+    )
     report = {
         "rows": len(rows),
         "rows_without_target": table.n_rows - len(rows),
         "dropped_columns": [
             {"name": name, "reason": reason} for name, reason in (dropped | left_out).items()
         ][:_REPORTED_COLUMNS],
+        "merged_spellings": list(islice(merged, _REPORTED_SPELLINGS)),
     }
     groups = _groups(table, roles.group[0])[rows] if roles.group else None
     return Labelled(features, y, target, groups, report, _shape(features, len(classes), limits))
+
+
+def _refuse_totals(table: Table) -> None:
+    """A spreadsheet's last row may add up the others, and would pass for an example."""
+    last = table.n_rows - 1
+    for name, column in zip(table.arrow.column_names, table.arrow.columns, strict=True):
+        if table.notes.text and column.type == pa.string():
+            word = column[last].as_py() or ""
+            if re.match(spelling.TOTAL, word) and pc.index(column, word).as_py() == last:
+                raise cell_error(last, name, f"{quote(word)} marks a row of totals. Remove the row.")
 
 
 def _assign_roles(table: Table, options: ColumnOptions) -> _Roles:
@@ -79,9 +104,9 @@ def _assign_roles(table: Table, options: ColumnOptions) -> _Roles:
     if options.target and table.y is not None:
         raise InputError("The data brings its own target (y, Y or svmlight labels). Leave `target` out.")
     if not options.target and table.y is None and not table.notes.target:
+        last = f"The last column is {quote(table.names[-1])}."
         raise InputError(
-            table.notes.target_fault
-            or f"Name the column to predict in `target`, or send y. The last column is {quote(table.names[-1])}."
+            table.notes.target_fault or f"Name the column to predict in `target`, or send y. {last}"
         )
     target = match(options.target or list(table.notes.target), "target")
     group = match([options.group] if options.group else None, "group")
@@ -91,7 +116,7 @@ def _assign_roles(table: Table, options: ColumnOptions) -> _Roles:
     if len(target) > 1:  # A glob can be trimmed by `ignore`.
         target = sorted(set(target) - set(ignored)) or target
     chosen = np.arange(table.n_columns) if options.features is None else match(options.features, "features")
-    features = np.setdiff1d(chosen, target + group + ignored, assume_unique=False).astype(np.int64)
+    features = np.setdiff1d(chosen, target + group + ignored).astype(np.int64)
     coded = [name for name in options.categorical if name != "y" or table.y is None or "y" in table.names]
     return _Roles(
         target, group, sorted(set(ignored) - set(target)), set(match(coded, "categorical")), features
@@ -100,7 +125,8 @@ def _assign_roles(table: Table, options: ColumnOptions) -> _Roles:
 
 def _fit_target(
     table: Table, roles: _Roles, options: ColumnOptions, multilabel: bool, limits: Limits
-) -> tuple[Target, TargetValues]:
+) -> tuple[Target, TargetValues, dict[Label, Label]]:
+    """Also gives the usual spelling of classes that were spelt in several ways."""
     names, separator = [table.names[i] for i in roles.target], options.label_separator
     if not multilabel and (len(names) > 1 or separator):
         cause = "`label_separator` is given" if separator else f"The target is {len(names)} columns"
@@ -121,14 +147,14 @@ def _fit_target(
         found = read_attached(table, multilabel, separator)
     name = names[0] if names else "y"
     ordered = indicators or bool(table.notes.label_count)
-    if not ordered:
-        plain = cells.storage((table.column(roles.target[0]) if names else table.y).type) != "list"
-        coded = bool(roles.categorical & set(roles.target)) or name in (
-            *options.categorical,
-            *table.notes.categorical,
-        )
-        if plain and not coded and not separator:
+    coded = {*options.categorical, *table.notes.categorical}
+    usual = {}
+    if not (ordered or name in coded or roles.categorical & set(roles.target)):
+        column = table.column(roles.target[0]) if names else table.y
+        if not separator and cells.storage(column.type) != "list":
             _require_classes(found, name, multilabel)
+        usual = respellings(found.values, np.bincount(found.codes, minlength=len(found.values)))
+        found = found._replace(values=[usual.get(value, value) for value in found.values])
     classes = found.values if ordered else sorted(set(found.values))
     limits.require(
         "max_labels" if multilabel else "max_classes", len(classes), "labels" if multilabel else "classes"
@@ -143,7 +169,7 @@ def _fit_target(
     elif not values.y.nnz:
         raise InputError("No row has a label. Check `target`, or y.")
     width = None if table.notes.named else table.n_columns
-    return Target(values.classes, multilabel, names, indicators, separator, width), values
+    return Target(values.classes, multilabel, names, indicators, separator, width), values, usual
 
 
 def _require_classes(found: Outcomes, name: str, multilabel: bool) -> None:

@@ -15,7 +15,9 @@ from lowfold.data.notes import Style
 from lowfold.data.table import Records, Table, dense
 from lowfold.errors import InputError
 
-_BATCH_VALUES = 2**20  # Columns are turned into rows in pieces of this size.
+# Columns are turned into rows in pieces that stay in the cache.
+_BATCH_VALUES = 2**17
+_BATCH_ROWS = 2**11
 
 
 class Layout:
@@ -88,13 +90,60 @@ class Layout:
 
     def matrix(self, table: Table) -> tuple[Matrix, list[str]]:
         """The features as float64, with NaN for gaps, and any warnings."""
+        if self._is_matrix(table):
+            return table.block, []  # type: ignore[return-value]
         if isinstance(table, Records):
             table = table.with_columns(
                 [table.keys[i] for i in self._by_name(NameIndex([*map(str, table.keys)]))]
             )
-        if table.block is not None and not table.notes.named and table.n_columns == self.plain_width:
-            if not table.arrow.num_columns:
-                return self._as_trained(table.block), []
+        if table.notes.text and table.notes.style.index_base is not None and table.block is not None:
+            table, warnings = self._indexed_as_trained(table, table.block)
+            X, more = self._encode(table)
+            return X, warnings + more
+        if table.notes.style == Style(self.style.delimiter) and table.notes.text:
+            table = table.noting(style=self.style)  # The text itself does not show its decimal mark.
+        return self._encode(table)
+
+    def _is_matrix(self, table: Table) -> bool:
+        """True for the usual request, which needs no work."""
+        X = table.block
+        return (
+            type(X) is np.ndarray
+            and X.shape[1] == self.plain_width == table.n_columns
+            and not table.notes.named
+            and X.dtype == np.float64
+            and X.flags.c_contiguous
+            and X.flags.aligned
+        )
+
+    def _indexed_as_trained(self, table: Table, block: Matrix) -> tuple[Table, list[str]]:
+        """svmlight states neither its first index nor its width, so both are those of training."""
+        base, width = self.style.index_base, self.style.width or self.n_columns
+        if base is None:
+            raise InputError(
+                "The model was not trained on svmlight, so it is unknown whether indices start at 0 or 1. "
+                "Send the rows as sparse JSON or npz."
+            )
+        rows, shift = sparse.csr_array(block), (table.notes.style.index_base or 0) - base
+        if shift < 0:
+            raise InputError("There is an index 0, but indices started at 1 in training. Add 1 to each.")
+        used = rows.shape[1] + shift
+        rows = sparse.csr_array(
+            (rows.data, rows.indices + shift, rows.indptr), (table.n_rows, max(used, width))
+        )
+        if used <= width:
+            return table.changed(block=rows), []
+        warning = f"Indices above {width + base - 1} were not in training, and are ignored."
+        return table.changed(block=rows[:, :width]), [warning]
+
+    def _encode(self, table: Table) -> tuple[Matrix, list[str]]:
+        bare = not table.notes.named and not table.arrow.num_columns
+        if table.block is not None and bare and table.n_columns == self.plain_width:
+            return self._as_trained(table.block), []
+        if not table.notes.named and table.n_columns == self.plain_width != self.n_columns:
+            return Layout(self.n_features, None, {}, self.style, self.sparse).matrix(
+                table
+            )  # flattened vectors
         positions = np.asarray(self.positions(table))
         # A leading run of plain numbers is cut from the block in one piece.
         in_block = positions < table.block_width
@@ -125,7 +174,8 @@ class Layout:
         for i, position in enumerate(positions[first:].tolist(), first):
             column, name = table.column(position), self.names[i]
             if i not in self.special:
-                numbers.append(cells.numbers(column, name, table.notes))
+                numeric = column.type.id in cells.TENSOR_TYPES
+                numbers.append(column if numeric else cells.numbers(column, name, table.notes))
                 places.append(starts[i])
             elif warning := self.special[i].encode(
                 column, name, table.notes, out[:, starts[i] : starts[i + 1]]
@@ -141,7 +191,7 @@ def _write_rows(columns: list[pa.ChunkedArray], out: Array, places: list[int]) -
     where = slice(places[0], places[-1] + 1) if adjacent else places
     start = 0
     table = pa.table(columns, names=[""] * len(columns))
-    for batch in table.to_batches(max(1024, _BATCH_VALUES // len(columns))):
+    for batch in table.to_batches(max(_BATCH_ROWS, _BATCH_VALUES // len(columns))):
         if batch.num_rows:
-            out[start : start + batch.num_rows, where] = batch.to_tensor(null_to_nan=True).to_numpy()
+            out[start : start + batch.num_rows, where] = batch.to_tensor(True, row_major=False).to_numpy()
             start += batch.num_rows

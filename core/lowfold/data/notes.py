@@ -28,7 +28,6 @@ class Notes(Struct, frozen=True):
     # If a 0/1 matrix was given, `y` lists positions in it.
     label_count: int | None = None
     label_names: tuple[Label, ...] | None = None
-    warnings: tuple[str, ...] = ()
 
 
 NAMED = Notes()

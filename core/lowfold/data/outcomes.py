@@ -15,9 +15,10 @@ from lowfold.data.names import cell_error, quote
 from lowfold.data.notes import Notes
 from lowfold.data.table import Table
 from lowfold.data.vocabulary import meaning
-from lowfold.errors import InputError
+from lowfold.errors import InputError, LimitError
 
 _PRINTED_LIST = r"^\[.*\]$"
+_MOST_TAGS = 200_000_000
 _TYPED_VALUES = 100_000  # More distinct values are no classes, and are refused without a look at each.
 
 
@@ -70,10 +71,12 @@ def _without_gaps(found: cells.Distinct, notes: Notes, known: Sequence[Label] | 
     if not notes.text or cells.storage(found.values.type) != "string":
         return found
     words = spelling.among(found.values, spelling.GAPS)
+    if not words.any():
+        return found
     others = found.values.filter(~words)[:_TYPED_VALUES].to_pylist() if known is None else known
     if any(isinstance(meaning(value), str) for value in others):
         words = spelling.among(found.values, spelling.BLANKS)
-    return found.without(words)
+    return found.without(words & ~spelling.among(found.values, tuple(map(str, known or ()))))
 
 
 def _split(found: cells.Distinct, separator: str, name: str) -> tuple[cells.Distinct, Array]:
@@ -82,9 +85,13 @@ def _split(found: cells.Distinct, separator: str, name: str) -> tuple[cells.Dist
     if spelling.matches(text, _PRINTED_LIST).all():
         text = pc.replace_substring_regex(text, r"""^\[['"]?|['"]?\]$""", "")
         text = pc.replace_substring_regex(text, r"""['"], *['"]""", ",")
-    lists = pc.split_pattern(text, separator).take(pa.array(found.codes, mask=found.codes < 0))
-    tags, lengths = cells.items(pa.chunked_array([lists]))
-    return cells.distinct(pc.utf8_trim_whitespace(tags), name), cells.owners(lengths)
+    lists = pc.split_pattern(text, separator)
+    if (count := int(lists.value_lengths().to_numpy() @ found.counts)) > _MOST_TAGS:
+        raise LimitError(f"The target {quote(name)} has {count:,} tags in all; the limit is {_MOST_TAGS:,}.")
+    tags = cells.distinct(pa.chunked_array([pc.utf8_trim_whitespace(lists.flatten())]), name)
+    coded = type(lists).from_arrays(lists.offsets, tags.codes)
+    codes, lengths = cells.items(pa.chunked_array([coded.take(pa.array(found.codes, mask=found.codes < 0))]))
+    return cells.Distinct(tags.values, codes.to_numpy()), cells.owners(lengths)
 
 
 def _typed(values: list[Label]) -> list[Label]:

@@ -60,19 +60,7 @@ class Schema:
 
     def encode(self, table: Table, missing: Missing | None = None) -> Encoded:
         """`missing` outranks the job's choice. The matrix may share the table's memory."""
-        X: Matrix | None = table.block
-        if not (
-            type(X) is np.ndarray
-            and X.shape[1] == self.layout.plain_width == table.n_columns
-            and not table.notes.named
-            and X.dtype == np.float64
-            and X.flags.c_contiguous
-            and X.flags.aligned
-            and not table.notes.warnings
-        ):
-            X, warnings = self._matrix(table)
-        else:
-            warnings = []
+        X, warnings = self._matrix(table)
         if gaps.is_clean(X):
             return Encoded(X, warnings)
         gaps.require_in_range(X, lambda feature: self.columns[self.layout.owner(feature)])
@@ -82,8 +70,7 @@ class Schema:
     def _matrix(self, table: Table) -> tuple[Matrix, list[str]]:
         if isinstance(table, Records):
             return self._records.matrix(table.records) or self.layout.matrix(table)
-        X, warnings = self.layout.matrix(table)
-        return X, [*table.notes.warnings, *warnings]
+        return self.layout.matrix(table)
 
     @cached_property
     def _records(self) -> RecordEncoder:

@@ -5,8 +5,8 @@ import pyarrow.compute as pc
 
 from lowfold.arrays import Array
 
-BLANKS = ("", "?")
-GAPS = (*BLANKS, "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL", "\\N")
+BLANKS = ("", "?", "#N/A", "<NA>", "NaN", "NULL", "\\N")  # Nobody calls a class by these.
+GAPS = (*BLANKS, "NA", "N/A", "n/a", "nan", "NAN", "null")
 NUMBER_GAPS = (*GAPS, "na", "n.a.", "None", "none", "Null")
 TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 LABEL_TRUTH = {**TRUTH, "t": True, "y": True, "f": False, "n": False}
@@ -17,16 +17,19 @@ _NUMBER = (
 )
 _GROUPS = {".": _GROUP.format(other=","), ",": _GROUP.format(other=".")}
 NUMBER = {mark: _NUMBER.format(mark=mark, group=group, minus="\u2212") for mark, group in _GROUPS.items()}
-# Numbers in either style, and near misses such as 12% and $5.
+# Numbers in either style, and near misses such as 12%, $5 and 7-.
 NUMBER_LIKE = (
-    "^[-+\u2212(]?[$€£¥]? ?-?[.,]?\\d[\\d.,' \u00a0\u202f\u2019]*(?:[eE][-+]?\\d+)?[%$€£¥)]?$"
+    "^[-+\u2212(]?[$€£¥]? ?-?[.,]?\\d[\\d.,' \u00a0\u202f\u2019]*(?:[eE][-+]?\\d+)?[-%$€£¥)]?$"
     "|^[-+]?(?i:inf|infinity)$"
 )
+WITH_UNIT = r"^[-+]?\d+(?:[.,]\d+ ?| )[^\d\s]{1,6}$"
+TOTAL = r"(?i)^(?:grand |sub)?(?:totals?|sum):?$"
 PADDED = r"^0\d+$"  # 007 is a code
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?"
 DATE = (
     r"(?i)^(?:[a-z]+, )?(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}|\d\d?:\d\d(?::\d\d)?"
-    rf"|\d\d?\.?[- ]{_MONTH}\.?[- ,]+\d{{2,4}}|{_MONTH}\.? \d\d?,? \d{{4}})(?:[T ,].*)?$"
+    rf"|\d\d?\.?[- ]{_MONTH}\.?[- ,]+\d{{2,4}}|{_MONTH}\.? \d\d?,? \d{{4}}"
+    rf"|(?:19|20)\d\d-(?:0[1-9]|1[0-2])|{_MONTH}[- ](?:\d\d){{1,2}})(?:[T ,].*)?$"
 )
 
 

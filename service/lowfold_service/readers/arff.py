@@ -67,17 +67,16 @@ def _dense(lines: pa.Array, attributes: list[Attribute]) -> Table:
     return Table.of_columns(pa.table(columns, names=[a.name for a in attributes]))
 
 
+def _undeclared(row: int, name: str, value: str) -> InputError:
+    return cell_error(row, name, f"{quote(value)} is not among its declared values.")
+
+
 def _column(text: pa.Array, attribute: Attribute) -> pa.ChunkedArray:
-    text = pc.if_else(pc.equal(text, "?"), None, text)
     if attribute.kind == "nominal":
-        stray = ~spelling.among(text, tuple(attribute.values)) & text.is_valid().to_numpy(
-            zero_copy_only=False
-        )
+        stray = ~spelling.among(text, (*attribute.values, "?"))
         if stray.any():
-            row = int(stray.argmax())
-            raise cell_error(
-                row, attribute.name, f"{quote(text[row].as_py())} is not among its declared values."
-            )
+            raise _undeclared(row := int(stray.argmax()), attribute.name, text[row].as_py())
+    text = pc.if_else(pc.equal(text, "?"), None, text)
     if attribute.kind == "numeric" or attribute.is_binary:
         try:
             return pa.chunked_array([text.cast(pa.int64() if attribute.is_binary else pa.float64())])
@@ -130,6 +129,10 @@ def _sparse(lines: pa.Array, attributes: list[Attribute], context: Context) -> T
     if (stray := np.isnan(parsed) & numeric[indices] & ~spelling.among(values, ("?",))).any():
         at = int(stray.argmax())
         raise cell_error(int(rows[at]), names[indices[at]], f"{quote(values[at].as_py())} is not a number.")
+    binary = np.array([a.kind == "nominal" for a in attributes]) & numeric
+    if (stray := binary[indices] & ~spelling.among(values, ("0", "1", "?"))).any():
+        at = int(stray.argmax())
+        raise _undeclared(int(rows[at]), names[indices[at]], values[at].as_py())
     block = places[:, np.flatnonzero(numeric)]
     block.data = parsed[block.data.astype(np.int64) - 1]
     block.eliminate_zeros()

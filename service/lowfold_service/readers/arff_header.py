@@ -85,9 +85,9 @@ def declared_target(
         return tuple(label.name for label in labels), None
     if attributes[-1].kind != "nominal":
         return (), None
-    if len(attributes) > 1 and attributes[-1].is_binary and attributes[-2].is_binary:
-        if attributes[-1].name.lower() != "class":
-            return (), f"The file ends in several 0/1 attributes, and does not say which are labels. {remedy}"
+    several = len(attributes) > 1 and attributes[-1].is_binary and attributes[-2].is_binary
+    if several and attributes[-1].name.lower() != "class":
+        return (), f"The file ends in several 0/1 attributes, and does not say which are labels. {remedy}"
     return (attributes[-1].name,), None
 
 

@@ -1,37 +1,50 @@
 """Parquet and Arrow IPC. Both declare their sizes, which are checked before anything is unpacked."""
 
 import struct
+from functools import lru_cache
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import types
 
-from lowfold.data import Table, cells
+from lowfold.arrays import Array
+from lowfold.data import Schema, Table, cells
 from lowfold.errors import InputError
 from lowfold_service.readers.source import HEAD_BYTES, Content, Context
 
 _FILE_MAGIC = b"ARROW1\0\0"
+_DELTAS = frozenset({"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"})
+_PREFIXED_ROWS = 1024
 
 
 def read_parquet(content: Content, context: Context) -> Table:
     with content.open_native() as file:
         metadata = pq.read_metadata(file)
-        schema = metadata.schema.to_arrow_schema()
         groups = [metadata.row_group(i) for i in range(metadata.num_row_groups)]
-        context.limits.require_shape(max(metadata.num_rows, sum(g.num_rows for g in groups)), len(schema))
+        rows = max(metadata.num_rows, sum(max(0, group.num_rows) for group in groups))
+        context.limits.require_shape(rows, metadata.num_columns)
+        leaves = list(metadata.schema)
+        chunks = [(leaf, group.column(i)) for group in groups for i, leaf in enumerate(leaves)]
         context.require_bytes(sum(max(0, group.total_byte_size) for group in groups))
-        if any(types.is_nested(field.type) for field in schema):
-            chunks = (group.column(i) for group in groups for i in range(group.num_columns))
-            context.require_bytes(8 * sum(max(0, chunk.num_values) for chunk in chunks))
-        # As a dictionary, a long string that every row repeats is held once.
-        strings = [field.name for field in schema if cells.storage(field.type) == "string"]
-        reader = pq.ParquetFile(file, metadata=metadata, read_dictionary=strings, pre_buffer=False)
+        context.require_bytes(8 * rows * len(leaves))
+        context.require_bytes(sum(max(8, leaf.length) * max(0, chunk.num_values) for leaf, chunk in chunks))
+        # As a dictionary, a long string that every row repeats is held once. Arrow cannot read strings
+        # that share prefixes in that way, so they are measured a few rows at a time.
+        prefixed = {leaf.path for leaf, chunk in chunks if not _DELTAS.isdisjoint(chunk.encodings)}
+        strings = {leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY"} - prefixed
+        reader = pq.ParquetFile(file, metadata=metadata, read_dictionary=list(strings), pre_buffer=False)
+        threads = content.size > HEAD_BYTES
         parts, size = [], 0
         for i in range(len(groups)):
-            parts.append(reader.read_row_group(i, use_threads=content.size > HEAD_BYTES))
-            size += parts[-1].get_total_buffer_size()
-            context.require_bytes(size)
-    return _table(pa.concat_tables(parts) if parts else pa.table({}), context)
+            if prefixed:
+                batches = reader.iter_batches(_PREFIXED_ROWS, [i], use_threads=threads)
+            else:
+                batches = reader.read_row_group(i, use_threads=threads).to_batches()
+            for batch in batches:
+                parts.append(batch)
+                context.require_bytes(size := size + batch.get_total_buffer_size())
+    return _table(pa.Table.from_batches(parts) if parts else pa.table({}), context)
 
 
 def read_ipc(content: Content, context: Context) -> Table:
@@ -72,42 +85,57 @@ def _unpacked_size(message: pa.ipc.Message) -> int:
 
 def _table(columns: pa.Table, context: Context) -> Table:
     context.limits.require_shape(columns.num_rows, columns.num_columns)
+    context.require_bytes(8 * columns.num_rows * columns.num_columns)
     columns.validate(full=True)
+    if context.schema is not None and (X := _matrix(columns, context.schema)) is not None:
+        return Table.of(X)
     columns = columns.replace_schema_metadata()
-    for i, of in enumerate(columns.schema.types):
-        if of != pa.float64():
-            columns = columns.set_column(i, columns.field(i).name, _plain(columns.column(i)))
-    if context.schema is not None and columns.num_columns == 1 and columns.num_rows:
-        # One column of vectors is the matrix itself, whatever its name.
-        column, width = columns.column(0), context.schema.layout.plain_width
-        if types.is_fixed_size_list(column.type) and column.type.list_size == width and not column.null_count:
-            if cells.storage(column.type.value_type) == "number":
-                numbers = cells.items(column)[0].cast(pa.float64(), safe=False)
-                return Table.of(numbers.to_numpy().reshape(-1, width))
+    if not cells.TENSOR_TYPES.issuperset(of.id for of in columns.schema.types):
+        columns = pa.table([_plain(column, context) for column in columns.columns], columns.column_names)
     return Table.of_columns(columns)
 
 
-def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def _matrix(columns: pa.Table, schema: Schema) -> Array | None:
+    """The model's matrix, if the table is just its columns as floats, or one column of whole rows."""
+    width = schema.layout.plain_width
+    if not columns.num_rows or width is None:
+        return None
+    first = columns.field(0).type if columns.num_columns else pa.null()
+    if columns.num_columns == 1 and types.is_fixed_size_list(first) and first.list_size == width:
+        if columns[0].null_count or first.value_type.id not in cells.TENSOR_TYPES:
+            return None
+        parts = [chunk.flatten().to_numpy(zero_copy_only=False) for chunk in columns[0].chunks]
+        return (parts[0] if len(parts) == 1 else np.concatenate(parts)).reshape(-1, width)
+    if first.id in cells.TENSOR_TYPES and not schema.layout.special and columns.num_columns == width:
+        same = columns.schema.equals(_alike(tuple(schema.columns), first))
+        parts = [
+            b.to_tensor(True, row_major=False).to_numpy() for b in columns.to_batches() if same and len(b)
+        ]
+        return None if not parts else parts[0] if len(parts) == 1 else np.concatenate(parts)
+    return None
+
+
+@lru_cache(maxsize=32)
+def _alike(names: tuple[str, ...], of: pa.DataType) -> pa.Schema:
+    return pa.schema([(name, of) for name in names])
+
+
+def _plain(column: pa.ChunkedArray, context: Context) -> pa.ChunkedArray:
     """The same values in types that Arrow's compute functions all take."""
     if isinstance(column.type, pa.BaseExtensionType):
         column = pa.chunked_array([chunk.storage for chunk in column.chunks], column.type.storage_type)
-    is_list = (
-        types.is_list(column.type)
-        or types.is_large_list(column.type)
-        or types.is_fixed_size_list(column.type)
-    )
-    if (
-        is_list
-        and types.is_null(column.type.value_type)
-        and any(len(chunk.values) for chunk in column.chunks)
-    ):
+    is_list = cells.is_list(column.type)
+    held = column.type.value_type if is_list else column.type
+    if is_list and types.is_null(held) and any(len(chunk.values) for chunk in column.chunks):
         raise InputError("A column holds lists of nulls. Leave it out.")
-    plain = _plain_type(column.type.value_type if is_list else column.type)
+    plain = _plain_type(held)
     if plain is None:
         return column
+    context.require_bytes(sum(_viewed_bytes(chunk.values if is_list else chunk) for chunk in column.chunks))
     if types.is_dictionary(column.type):
         parts = [pa.DictionaryArray.from_arrays(c.indices, c.dictionary.cast(plain)) for c in column.chunks]
         return pa.chunked_array(parts, pa.dictionary(column.type.index_type, plain))
+    plain = pa.dictionary(held.index_type, plain) if types.is_dictionary(held) else plain
     return column.cast(pa.large_list(plain) if is_list else plain)
 
 
@@ -116,3 +144,11 @@ def _plain_type(of: pa.DataType) -> pa.DataType | None:
     if types.is_string_view(of):
         return pa.large_string()
     return pa.float32() if types.is_float16(of) else pa.float64() if types.is_decimal(of) else None
+
+
+def _viewed_bytes(values: pa.Array) -> int:
+    """String views may all show the same bytes. A view is four 32-bit numbers, the first its length."""
+    values = values.dictionary if types.is_dictionary(values.type) else values
+    if not types.is_string_view(values.type) or not len(values):
+        return 0
+    return int(np.frombuffer(values.buffers()[1], np.uint32, 4 * len(values), 16 * values.offset)[::4].sum())

@@ -1,43 +1,54 @@
 """CSV and TSV. A cell becomes a number here only if its spelling cannot matter, so 007 and NA stay text."""
 
 import io
+import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, count, islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from lowfold.data import Table, spelling
+from lowfold.arrays import Array
+from lowfold.data import Schema, Table, spelling
 from lowfold.data.names import default_names
 from lowfold.data.notes import Notes, Style
 from lowfold.errors import InputError
-from lowfold_service.readers.dialect import Dialect, find_decimal, find_dialect, split_rows
+from lowfold_service.readers.dialect import LINE, Dialect, find_decimal, find_dialect, split_rows
 from lowfold_service.readers.source import HEAD_BYTES, Content, Context
 
 _MEASUREMENTS = 20  # More distinct fractions than this in the first rows are no classes.
 _BATCH_CELLS = 2**17
 _END = "\0end"
+_TEXT, _FLOAT = pa.string(), pa.float64()
+_LINE = re.compile(LINE.pattern.encode())
+_STRAY_COLUMN = re.compile(r"In CSV column #(\d+)")
+_WHOLE = re.compile(r"-?[0-9]+")
+_THREADED_ROWS = 50_000
+_ATTEMPTS = 3  # at parsing numbers, each without one more column
 
 
 def read(content: Content, context: Context) -> Table:
-    head = content.head
-    if content.size > HEAD_BYTES:
-        head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1] or head
+    head = content.first_lines(HEAD_BYTES)
     context.limits.require("max_columns", _least_width(head), "columns")
     dialect = find_dialect(head.decode(), context.schema)
     if dialect is None:
         raise InputError("The data has no rows.")
     _require_size(content, dialect, context)
-    decimal = _stored_decimal(dialect, context) or find_decimal(chain(*dialect.sample), dialect.delimiter)
+    # A file with another separator than in training comes from another program, with its own style.
+    trained = context.schema.layout.style if context.schema else Style()
+    decimal = trained.decimal if trained.delimiter == dialect.delimiter else None
+    decimal = decimal or find_decimal(chain(*dialect.sample), dialect.delimiter, trained.decimal)
     # Arrow takes a quote after a space as part of the cell.
-    regular = dialect.delimiter != " " and f'{dialect.delimiter} "'.encode() not in head
-    columns = _read_regular(content, dialect, decimal) if regular else None
+    regular = dialect.delimiter != " " and not (b'"' in head and f'{dialect.delimiter} "'.encode() in head)
+    floats = _float_columns(content, dialect, decimal, context.schema)
+    columns = _read_regular(content, dialect, decimal, floats) if regular else None
     if columns is None:
         columns = _read_irregular(content, dialect, context)
-    columns = _tidy(columns, dialect)
-    decimal = decimal or find_decimal(_marked_cells(columns), dialect.delimiter)
+    columns = _tidy(columns, dialect, context.schema)
+    decimal = decimal or find_decimal(_marked_cells(columns), dialect.delimiter, trained.decimal)
     return Table.of_columns(columns, Notes(dialect.named, text=True, style=Style(dialect.delimiter, decimal)))
 
 
@@ -58,58 +69,66 @@ def _require_size(content: Content, dialect: Dialect, context: Context) -> None:
             limits.require_shape(int(lines), width)
 
 
-def _stored_decimal(dialect: Dialect, context: Context) -> str | None:
-    """A file with another separator than in training comes from another program, with its own style."""
-    style = context.schema.layout.style if context.schema else Style()
-    return style.decimal if style.delimiter == dialect.delimiter else None
+def _float_columns(
+    content: Content, dialect: Dialect, decimal: str | None, schema: Schema | None
+) -> set[int]:
+    """The columns that Arrow can parse as it reads, which is far quicker than by way of text."""
+    if decimal is None:
+        return set()
+    if schema is not None and dialect.named:
+        position = {name: i for i, name in enumerate(dialect.names)}
+        numbers = (name for i, name in enumerate(schema.columns) if i not in schema.layout.special)
+        return {position[name] for name in numbers if name in position}
+    if content.size <= HEAD_BYTES:
+        return set()
+    return {i for i, cells in enumerate(zip(*dialect.sample, strict=True)) if _is_measurement(cells, decimal)}
 
 
 def _is_measurement(cells: tuple[str, ...], decimal: str) -> bool:
+    """Codes, such as 008.45, or 250.0 beside 250.00, are not."""
     fractions = {cell for cell in cells if decimal in cell}
-    digits = (cell.replace(decimal, "", 1).lstrip("-").lower().partition("e")[0] for cell in fractions)
-    return len(fractions) > _MEASUREMENTS and all(map(str.isdigit, digits))
+    try:
+        numbers = {float(cell.replace(decimal, ".")) for cell in fractions}
+    except ValueError:
+        return False
+    padded = any(cell[0] == "0" and cell[1] != decimal for cell in fractions)
+    return len(numbers) == len(fractions) > _MEASUREMENTS and not padded
 
 
-def _read_regular(content: Content, dialect: Dialect, decimal: str | None) -> pa.Table | None:
+def _read_regular(
+    content: Content, dialect: Dialect, decimal: str | None, floats: set[int]
+) -> pa.Table | None:
     """Arrow's reader. None if the file needs the more patient one."""
-    keys = default_names(len(dialect.names))
-    floats = []
-    if decimal and content.size > HEAD_BYTES:
-        sampled = zip(keys, zip(*dialect.sample, strict=True), strict=False)
-        floats = [key for key, cells in sampled if _is_measurement(cells, decimal)]
-    while True:
+    for attempt in count(1):
         try:
-            columns = _parse(
-                content,
-                dialect,
-                dict.fromkeys(keys, pa.string()) | dict.fromkeys(floats, pa.float64()),
-                decimal,
-            )
-            break
+            columns = _parse(content, dialect, decimal, floats)
         except pa.ArrowInvalid as error:
-            if not floats or "conversion error" not in str(error):
+            # A stray word: as text, it can be named with its row, or ignored with its column.
+            if not floats or not (stray := _STRAY_COLUMN.match(str(error))):
                 return None
-            floats = []  # A stray word: as text, it can be named with its row, or ignored with its column.
+            floats = floats - {int(stray[1])} if attempt < _ATTEMPTS else set()
+            continue
+        if not floats or not _empty_rows(columns).any():
+            break
+        floats = set()  # Only as text does a row of NA differ from an empty row.
     for column in columns.columns:
         # A cell of several lines may be a quote that was never closed.
-        if column.type == pa.string() and any(_has_byte(chunk, b"\n\r") for chunk in column.chunks):
+        if column.type == _TEXT and any(_has_byte(chunk, b"\n\r") for chunk in column.chunks):
             return None
     return columns
 
 
-def _parse(
-    content: Content, dialect: Dialect, types: dict[str, pa.DataType], decimal: str | None
-) -> pa.Table:
-    skipped = sum(map(len, content.head.splitlines(keepends=True)[: dialect.skipped_lines]))
+def _parse(content: Content, dialect: Dialect, decimal: str | None, floats: set[int]) -> pa.Table:
+    keys = default_names(len(dialect.names))
+    types = {key: _FLOAT if i in floats else _TEXT for i, key in enumerate(keys)}
+    skipped = sum(len(line[0]) for line in islice(_LINE.finditer(content.head), dialect.skipped_lines))
     # Each block of each column has a cost of its own, so wide files get larger blocks.
-    block_size = min(max(4 * HEAD_BYTES, 2**15 * len(types)), 2**25)
+    block_size = min(max(4 * HEAD_BYTES, 2**15 * len(keys)), 2**25)
     with content.open_native() as file:
         file.seek(skipped)
         return csv.read_csv(
             file,
-            csv.ReadOptions(
-                column_names=list(types), block_size=block_size, use_threads=content.size > HEAD_BYTES
-            ),
+            csv.ReadOptions(column_names=keys, block_size=block_size, use_threads=content.size > block_size),
             csv.ParseOptions(delimiter=dialect.delimiter),
             csv.ConvertOptions(
                 column_types=types, null_values=spelling.NUMBER_GAPS, decimal_point=decimal or "."
@@ -119,17 +138,17 @@ def _parse(
 
 def _has_byte(text: pa.Array, wanted: bytes) -> bool:
     data = text.buffers()[2]
-    return data is not None and len((held := data.to_pybytes()).translate(None, wanted)) < len(held)
+    return data is not None and any(map(data.to_pybytes().__contains__, wanted))
 
 
 def _read_irregular(content: Content, dialect: Dialect, context: Context) -> pa.Table:
     """Python's reader, which allows lines of spaces and spaces before quotes, and counts lines."""
-    width, batches, count = len(dialect.names), [], 0
+    width, batches, total = len(dialect.names), [], 0
     rows = _even_rows(content, dialect)
     while batch := list(islice(rows, max(100, _BATCH_CELLS // width))):
         columns = [pa.array(cells, pa.string()) for cells in zip(*batch, strict=True)]
         batches.append(pa.record_batch(columns, names=default_names(width)))
-        context.limits.require_shape(count := count + len(batch), width)
+        context.limits.require_shape(total := total + len(batch), width)
     if not batches:
         raise InputError("The data has a header, but no rows.")
     return pa.Table.from_batches(batches)
@@ -156,28 +175,57 @@ def _even_rows(content: Content, dialect: Dialect) -> Iterator[list[str]]:
             yield cells[:width]
 
 
-def _tidy(columns: pa.Table, dialect: Dialect) -> pa.Table:
+def _tidy(columns: pa.Table, dialect: Dialect, schema: Schema | None) -> pa.Table:
     """Name the columns, and leave out empty rows and the empty columns that trailing separators make."""
-    tidy = [_narrow(column) if column.type == pa.string() else column for column in columns.columns]
+    if columns.num_rows < _THREADED_ROWS:
+        tidy = list(map(_narrow, columns.columns))
+    else:
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            tidy = list(pool.map(_narrow, columns.columns))
     names = dialect.names
-    while len(tidy) > 1 and tidy[-1].null_count == len(tidy[-1]) and names[-1].startswith("Unnamed: "):
+    # In a row without names, a last blank is a gap if the model has a column for it.
+    widths = (schema.layout.n_columns, schema.layout.style.width) if schema else ()
+    while len(tidy) > 1 and tidy[-1].null_count == len(tidy[-1]):
+        if not (names[-1].startswith("Unnamed: ") if dialect.named else len(tidy) not in widths):
+            break
         tidy, names = tidy[:-1], names[:-1]
     table = pa.table(tidy, names=names)
-    if all(column.null_count for column in tidy):
-        table = table.filter(np.logical_or.reduce([column.is_valid().to_numpy() for column in tidy]))
-    return table
+    empty = _empty_rows(table)
+    return table.filter(~empty) if empty.any() else table
+
+
+def _empty_rows(table: pa.Table) -> Array:
+    empty = np.ones(table.num_rows, bool)
+    for column in table.itercolumns():
+        if column.type == _TEXT:
+            empty &= pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True).to_numpy()
+        else:
+            empty &= bool(column.null_count) and column.is_null().to_numpy()
+        if not empty.any():
+            break
+    return empty
 
 
 def _narrow(text: pa.ChunkedArray) -> pa.ChunkedArray:
     """Trim cells. Blanks become null, and the column whole numbers if that changes no spelling."""
-    text = pc.utf8_trim_whitespace(text)
-    if pc.any(blank := pc.equal(text, "")).as_py():
-        text = pc.if_else(blank, None, text)
+    if text.type != _TEXT:
+        return text
+    if (whole := _whole_numbers(text)) is None:
+        trimmed = pc.utf8_trim_whitespace(text)
+        text = pc.if_else(pc.equal(trimmed, ""), None, trimmed)
+        whole = _whole_numbers(text)
+    return text if whole is None else whole
+
+
+def _whole_numbers(text: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    if not len(text) or not _WHOLE.fullmatch(text[0].as_py() or "0"):  # A cast that fails is slow.
+        return None
     try:
         whole = text.cast(pa.int64())
     except pa.ArrowInvalid:
-        return text
-    return whole if whole.cast(pa.string()).equals(text) else text
+        return None
+    padded = pc.and_(pc.starts_with(text, "0"), pc.greater(pc.binary_length(text), 1))
+    return None if pc.any(padded).as_py() else whole
 
 
 def _marked_cells(columns: pa.Table) -> Iterator[str]:

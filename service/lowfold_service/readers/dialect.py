@@ -1,7 +1,6 @@
 """How a delimited file is laid out, told from its first rows: separator, titles, header and decimal mark."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -10,12 +9,16 @@ from typing import NamedTuple
 
 from lowfold.data import Schema, spelling
 from lowfold.data.names import default_names, fold
+from lowfold.data.notes import Style
 
 _DELIMITERS = "\t;|, "  # The earlier wins a tie: 1,5;2,5 has two cells.
 _SAMPLE_ROWS = 200
+_SERVING_SAMPLE_ROWS = 20  # under a header that the model knows
 _SAMPLE_CELLS = 20_000
 _NUMBER = re.compile(spelling.NUMBER_LIKE)
 _STYLES = {mark: re.compile(pattern) for mark, pattern in spelling.NUMBER.items()}
+LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
+_YEAR = re.compile(r"(19|20)\d\d")
 _COMMENT = ("#", "//", "%")
 
 
@@ -44,7 +47,7 @@ def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
 
 def find_dialect(head: str, schema: Schema | None) -> Dialect | None:
     """None if there are no rows."""
-    delimiter, rows = _find_delimiter(head, schema)
+    delimiter, rows = (schema and _known_start(head, schema)) or _find_delimiter(head, schema)
     if not rows:
         return None
     width = _usual_width(rows)
@@ -62,13 +65,26 @@ def find_dialect(head: str, schema: Schema | None) -> Dialect | None:
         return Dialect(delimiter, rows[first - 1].end if first else 0, default_names(width), False, data)
     width = _usual_width(rows[header + 1 :] or rows[header:])
     data = [row.cells for row in rows[header + 1 :] if len(row.cells) == width]
+    if schema and not schema.layout.given_names and is_counting(rows[header].cells):
+        return Dialect(delimiter, rows[header].end, default_names(width), False, data)
     names = _names(rows[header].cells, width, data)
     return Dialect(delimiter, rows[header].end, names, True, [row for row in data if len(row) == len(names)])
 
 
-def _sample(head: str, delimiter: str) -> list[Row]:
+def _known_start(head: str, schema: Schema) -> tuple[str, list[Row]] | None:
+    """A first line that has all of the model's names tells the separator."""
+    first = LINE.match(head)
+    if first and 1 < schema.layout.n_columns <= len(first[0]):
+        for delimiter in _DELIMITERS.strip(" "):
+            if delimiter in first[0] and set(first[0].rstrip().split(delimiter)).issuperset(schema.columns):
+                return delimiter, _sample(head, delimiter, _SERVING_SAMPLE_ROWS)
+    return None
+
+
+def _sample(head: str, delimiter: str, most: int = _SAMPLE_ROWS) -> list[Row]:
     rows, cells = [], 0
-    for row in islice(split_rows(io.StringIO(head, newline=""), delimiter), _SAMPLE_ROWS):
+    lines = (line[0] for line in LINE.finditer(head))
+    for row in islice(split_rows(lines, delimiter), most):
         rows.append(row)
         cells += len(row.cells)
         if cells > _SAMPLE_CELLS and len(rows) > 20:
@@ -96,14 +112,16 @@ def _find_delimiter(head: str, schema: Schema | None) -> tuple[str, list[Row]]:
             continue
         width = _usual_width(rows) if rows else 0
         even = [row for row in rows if len(row.cells) == width]
-        if width < 2 or (delimiter == " " and 2 * _count_numbers(even[-1].cells) < width):
+        if not any(sum(map(bool, row.cells)) > 1 for row in even):
+            continue
+        if delimiter == " " and 2 * _count_numbers(even[-1].cells) < width:
             continue
         score = 2 * len(even) >= len(rows), len(even)
         if best is None or score > best[0]:
             best = score, delimiter, rows
-    if schema and schema.layout.n_columns == 1 and (trained := schema.layout.style.delimiter):
-        if best is None or (best[1] == "," == schema.layout.style.decimal):  # 1,5 is one cell.
-            return trained, _sample(head, trained)
+    style = schema.layout.style if schema and schema.layout.n_columns == 1 else Style()
+    if style.delimiter and (best is None or best[1] == "," == style.decimal):  # 1,5 is one cell.
+        return style.delimiter, _sample(head, style.delimiter)
     return best[1:] if best else (",", _sample(head, ","))
 
 
@@ -118,11 +136,26 @@ def _skip_titles(rows: list[Row], width: int) -> int:
         if len(cells) != width:
             if numbers > filled / 2 and (filled > 1 or width == 2):
                 return i  # A ragged row of data, which must be reported.
-        elif width == 1 or numbers == filled or filled > max(1, min(2, width // 2)) or cells[-1]:
+        elif width == 1 or not _is_wide_title(cells, [row.cells for row in rows[i + 1 : i + 10]]):
             return i
-        elif not any(all(row.cells[1:]) and not _count_numbers(row.cells) for row in rows[i + 1 : i + 10]):
-            return i  # No header follows, so this is a row with gaps.
     return len(rows) - 1
+
+
+def _is_wide_title(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether a row as wide as the table is a comment, or a few words that a spreadsheet padded."""
+    filled, numbers = sum(map(bool, cells)), _count_numbers(cells)
+    header_follows = any(all(row[1:]) and not _count_numbers(row) for row in below)
+    if cells[0].startswith(("# ", "//")):
+        return header_follows and any(map(_count_numbers, below))
+    if cells[-1] or filled > 2 or numbers == filled:
+        return False
+    above_numbers = _NUMBER.match(below[-1][0]) is not None and bool(below[-1][-1])
+    return header_follows or (above_numbers and filled == 1 and cells[0] not in spelling.NUMBER_GAPS)
+
+
+def is_counting(cells: list[str]) -> bool:
+    """pandas calls columns without names 0, 1, 2 and so on."""
+    return all(cell == str(i) for i, cell in enumerate(cells))
 
 
 def _header_by_schema(rows: list[Row], schema: Schema) -> int | None:
@@ -140,6 +173,8 @@ def _is_header(first: list[str], below: list[list[str]], schema: Schema | None) 
     below = [row for row in below if len(row) == len(first)]
     numbers = [cell for cell in first if _NUMBER.match(cell)]
     if schema is not None:
+        if len(first) > 3 and is_counting(first):
+            return not all(cell.isdigit() for row in below for cell in row)
         # Without the model's names, only words where it takes numbers make a header.
         words = [cell for cell in first if cell not in spelling.NUMBER_GAPS]
         plain = len(schema.layout.special) < schema.layout.n_columns
@@ -158,17 +193,16 @@ def _is_header(first: list[str], below: list[list[str]], schema: Schema | None) 
     if not numbers:
         return word_above_numbers or not repeated_word
     # Names can be numbers: pandas counts from 0, and years and wavelengths rise.
-    counting = numbers == [str(i) for i in range(len(numbers))]
-    if counting and (word_above_numbers or lone_word or len(numbers) > 3):
+    if is_counting(numbers) and (word_above_numbers or lone_word or len(numbers) > 3):
         return True
     rising = all((len(a), a) < (len(b), b) for a, b in pairwise(number.split(".")[0] for number in numbers))
     mostly_words = 2 * len(numbers) <= len(first)
-    return not repeated_word and (
-        (word_above_numbers and (rising or mostly_words)) or (lone_word and rising and len(numbers) > 4)
-    )
+    series = rising and (len(numbers) > 4 or all(map(_YEAR.fullmatch, numbers)))
+    return not repeated_word and ((word_above_numbers and (rising or mostly_words)) or (lone_word and series))
 
 
 def _names(header: list[str], width: int, data: list[list[str]]) -> list[str]:
+    header = [header[0].removeprefix("# "), *header[1:]]  # as numpy.savetxt writes it
     if len(header) == width - 1:
         # Rows end with a separator that the header lacks, or start with R's row names.
         if not any(row[-1] for row in data):
@@ -180,22 +214,18 @@ def _names(header: list[str], width: int, data: list[list[str]]) -> list[str]:
     return [name or f"Unnamed: {i}" for i, name in enumerate(header)]
 
 
-def find_decimal(cells: Iterable[str], delimiter: str) -> str | None:
+def find_decimal(cells: Iterable[str], delimiter: str, trained: str | None) -> str | None:
     """The mark that more cells can have only as a decimal mark. 1.234 may be either, and does not count."""
     votes: Counter[str] = Counter()
     for cell in cells:
-        fits = [mark for mark, style in _STYLES.items() if style.match(cell)]
-        if len(fits) == 1:
-            votes[fits[0]] += 1
-        elif fits and (mark := next((mark for mark in _STYLES if mark in cell), None)):
-            votes[f"{mark}?"] += 1
-    if delimiter == "," and votes["."]:  # Then "1,2" is more likely a list than a number.
-        return "."
+        if marks := [mark for mark in _STYLES if mark in cell]:
+            fits = [mark for mark, style in _STYLES.items() if style.match(cell)]
+            if fits:
+                votes[fits[0] if len(fits) == 1 else f"{marks[0]}?"] += 1
+    if delimiter == ",":  # Beside a number with a point, "1,2" is more likely a list than a number.
+        return "," if votes[","] and not votes["."] and not votes[".?"] else "."
     if votes["."] or votes[","]:
         return "." if votes["."] >= votes[","] else ","
-    # Nothing settles it, so go by custom: commas part the cells of those who write points, semicolons of the rest.
-    if delimiter == "," and (votes[".?"] or votes[",?"]):
-        return "."
-    if delimiter == ";":
-        return "," if votes[",?"] and not votes[".?"] else None
-    return "." if votes[".?"] and not votes[",?"] else None
+    # Nothing settles it. Those who part cells by semicolons write decimal commas, and the others points.
+    custom, other = ",." if delimiter == ";" else ".,"
+    return custom if votes[f"{custom}?"] and not votes[f"{other}?"] and trained != other else None

@@ -1,10 +1,9 @@
 """Telling formats apart. The content decides, since curl's Content-Type and file names are often wrong."""
 
 import re
-from pathlib import PurePosixPath
 from typing import Literal, TypeAlias
 
-from lowfold.errors import UnsupportedFormatError
+from lowfold.errors import InputError, UnsupportedFormatError
 from lowfold_service.readers.source import Source
 
 Format: TypeAlias = Literal["CSV", "JSON", "JSON Lines", "Parquet", "Arrow", "npy", "npz", "ARFF", "svmlight"]
@@ -56,14 +55,16 @@ _SVMLIGHT = re.compile(
     rb"\d++:[-+\d.eE]++(?:[ \t]++\d++:[-+\d.eE]++)*+[ \t]*+(?:[#\r\n]|\Z)"
 )
 _JSON = re.compile(rb'\s*+(?:\{\s*+["}]|\[\s*+[\[\]{])')
+_COMMENTED_JSON = re.compile(rb"(?:\s*+(?://|#)[^\n]*+)++" + _JSON.pattern)
 _SECOND_DOCUMENT = re.compile(rb"[\]}][ \t\r]*+\n\s*+[\[{]")
+_ONE_LINE = re.compile(rb"\{[^\n]*+\n\s*+")
 _ROW_LINE = re.compile(rb"\s*+\[[^\n]*\][ \t\r]*+\n\s*+\[")
 
 
 def declared_format(source: Source) -> Format | None:
     name = (source.filename or "").lower().removesuffix(".gz").removesuffix(".bz2")
     media_type = (source.media_type or "").partition(";")[0].strip().lower()
-    return _BY_SUFFIX.get(PurePosixPath(name).suffix) or _BY_MEDIA_TYPE.get(media_type)
+    return _BY_SUFFIX.get(name[name.rfind(".") :]) or _BY_MEDIA_TYPE.get(media_type)
 
 
 def binary_format(head: bytes) -> Format | None:
@@ -71,13 +72,19 @@ def binary_format(head: bytes) -> Format | None:
 
 
 def text_format(head: bytes, declared: Format | None) -> Format:
+    if b"\0" in head:
+        raise UnsupportedFormatError(
+            "The data is in no format that lowfold reads. Send CSV, JSON, JSON Lines, ARFF or svmlight "
+            "as UTF-8, or Parquet, Arrow, npy or npz."
+        )
     if _ARFF.match(head):
         return "ARFF"
     if _JSON.match(head) or _ROW_LINE.match(head):
         first_line_end = head.find(b"\n", len(head) - len(head.lstrip()))
         second = _SECOND_DOCUMENT.search(head)
         several = second is not None and second.start() < first_line_end
-        return "JSON Lines" if several or declared == "JSON Lines" else "JSON"
+        lone_record = not declared and _ONE_LINE.fullmatch(head) and b'"X"' not in head
+        return "JSON Lines" if several or lone_record or declared == "JSON Lines" else "JSON"
     if _SVMLIGHT.match(head):
         return "svmlight"
     if declared in _BINARY:
@@ -86,4 +93,8 @@ def text_format(head: bytes, declared: Format | None) -> Format:
         )
     if re.match(rb"(?i)\s*+<(\?xml|!doctype|html)", head):
         raise UnsupportedFormatError("The data is XML or HTML. Send CSV, JSON, Parquet or another table.")
+    if head.lstrip().startswith(b"```"):
+        raise UnsupportedFormatError("The data is inside a Markdown fence. Remove the lines with ```.")
+    if _COMMENTED_JSON.match(head):
+        raise InputError("The JSON starts with a comment, and JSON has none. Remove it.")
     return declared or ("JSON" if head.lstrip().startswith(b"{") else "CSV")

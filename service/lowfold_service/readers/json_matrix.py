@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable
 
 import msgspec
 import numpy as np
@@ -18,6 +18,7 @@ SMALL_BYTES = 2**11  # Below this, msgspec's lower overhead wins.
 _PIECE_BYTES = 2**18
 _MATRIX_START = re.compile(rb"\s*\[\s*\[")
 _ROW_END = re.compile(rb"\]\s*,")
+_NUMBER_END = re.compile(rb",")
 _NUMBERS = msgspec.json.Decoder(list[float | list[float]])
 _threads = threading.local()
 
@@ -26,7 +27,9 @@ def json_numbers(raw: bytes | msgspec.Raw) -> Array:
     """A list of numbers, or a list of equally long lists of numbers, as float64."""
     text = memoryview(raw)
     if len(text) > SMALL_BYTES:
-        array = matrix_or_none(text) if _MATRIX_START.match(text) else _flat_or_none(text)
+        array = (
+            matrix_or_none(text) if _MATRIX_START.match(text) else in_pieces(text, _NUMBER_END, _parse_flat)
+        )
         if array is not None:
             return array
     try:
@@ -45,24 +48,26 @@ def json_numbers(raw: bytes | msgspec.Raw) -> Array:
 
 def matrix_or_none(text: memoryview) -> Array | None:
     """None unless the text is exactly a list of equally long lists of numbers."""
-    if not _MATRIX_START.match(text):
-        return None
+    return in_pieces(text, _ROW_END, _parse_rows) if _MATRIX_START.match(text) else None
+
+
+def in_pieces(
+    text: memoryview, item_end: re.Pattern[bytes], parse: Callable[[bytes], Array | None]
+) -> Array | None:
+    """Cut a list between items, and close each piece. If every piece is a list of items, so is the whole."""
     parts: list[Array] = []
-    for piece in _pieces(text):
-        part = _parse_rows(piece)
-        if part is None or (parts and part.shape[1] != parts[0].shape[1]):
+    start, opening = 0, b""
+    while True:
+        cut = item_end.search(text, start + _PIECE_BYTES)
+        part = parse(
+            b"".join((opening, text[start : cut.end() - 1], b"]") if cut else (opening, text[start:]))
+        )
+        if part is None or not part.size or (parts and part.shape[1:] != parts[0].shape[1:]):
             return None
         parts.append(part)
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
-
-
-def _pieces(text: memoryview) -> Iterator[bytes]:
-    """Cut between rows, and close each piece. If every piece is a matrix, so is the whole."""
-    start, opening = 0, b""
-    while cut := _ROW_END.search(text, start + _PIECE_BYTES):
-        yield b"".join((opening, text[start : cut.start() + 1], b"]"))
+        if cut is None:
+            return np.concatenate(parts) if len(parts) > 1 else part
         start, opening = cut.end(), b"["
-    yield b"".join((opening, text[start:]))
 
 
 def _parse(text: bytes) -> simdjson.Array:
@@ -73,8 +78,13 @@ def _parse(text: bytes) -> simdjson.Array:
     return _threads.parser.parse(text)
 
 
-def _count_lists(text: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("[")))
+def count_containers(text: bytes) -> int:
+    """The opening brackets and braces."""
+    if len(text) <= SMALL_BYTES:
+        return text.count(b"[") + text.count(b"{")
+    return int(
+        np.count_nonzero(np.frombuffer(text, np.uint8) | 32 == ord("{"))
+    )  # [ and { differ by that bit.
 
 
 def _parse_rows(text: bytes) -> Array | None:
@@ -85,16 +95,15 @@ def _parse_rows(text: bytes) -> Array | None:
         widths = set(map(len, rows))  # type: ignore[arg-type]
     except (ValueError, TypeError, RuntimeError):
         return None
-    if len(widths) != 1 or not len(numbers) or _count_lists(text) != len(rows) + 1:
+    if len(widths) != 1 or not len(numbers) or count_containers(text) != len(rows) + 1:
         return None
     return numbers.reshape(len(rows), -1)
 
 
-def _flat_or_none(text: memoryview) -> Array | None:
-    whole = bytes(text)
+def _parse_flat(text: bytes) -> Array | None:
+    if not text.startswith(b"[") or count_containers(text) != 1:
+        return None
     try:
-        if whole.startswith(b"[") and _count_lists(whole) == 1:
-            return np.frombuffer(_parse(whole).as_buffer(of_type="d"))
+        return np.frombuffer(_parse(text).as_buffer(of_type="d"))
     except (ValueError, TypeError, RuntimeError):
-        pass
-    return None
+        return None

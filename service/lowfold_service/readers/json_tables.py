@@ -1,6 +1,5 @@
 """Tables in JSON: rows, records or a sparse matrix under X, with y or Y; and JSON Lines."""
 
-import re
 from typing import Annotated, Any
 
 import msgspec
@@ -9,30 +8,18 @@ import pyarrow as pa
 from msgspec import Raw
 
 from lowfold.algorithm import Label
-from lowfold.data import Schema, Table, outcomes, values
+from lowfold.data import Table, outcomes, values
 from lowfold.data.names import listing
 from lowfold.data.table import Records
 from lowfold.errors import InputError
-from lowfold.limits import Limits
-from lowfold_service.readers.json_matrix import SMALL_BYTES, matrix_or_none
+from lowfold_service.readers.json_matrix import matrix_or_none
 from lowfold_service.readers.json_text import decode, require_depth
 from lowfold_service.readers.source import Content, Context
 from lowfold_service.readers.sparse import checked_csr
 
 _FEATURE_KEYS = ("X", "columns")
 _DATA_KEYS = (*_FEATURE_KEYS, "y", "Y", "label_names")
-_PLAIN_START = re.compile(rb'\s*\{\s*"X"\s*:\s*(?=\[\s*(\{)?)')
-_PLAIN_DEPTH = 4
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
-_Scalar = float | int | str | bool | None
-
-
-class _Matrix(msgspec.Struct, forbid_unknown_fields=True, gc=False):
-    X: list[list[float]]
-
-
-class _Records(msgspec.Struct, forbid_unknown_fields=True, gc=False):
-    X: list[dict[str, _Scalar | list[_Scalar]]]
 
 
 class _Sparse(msgspec.Struct, forbid_unknown_fields=True):
@@ -40,36 +27,6 @@ class _Sparse(msgspec.Struct, forbid_unknown_fields=True):
     indptr: list[_Count]
     indices: list[_Count]
     data: list[float | None]
-
-
-_decode_matrix = msgspec.json.Decoder(_Matrix).decode
-_decode_records = msgspec.json.Decoder(_Records).decode
-
-
-def read_plain_rows(body: bytes, schema: Schema, limits: Limits) -> Table | None:
-    """The usual request, {"X": numbers or flat records}, read at least cost. None for anything else."""
-    start = _PLAIN_START.match(body)
-    if start is None or limits.max_json_depth < _PLAIN_DEPTH:
-        return None
-    try:
-        if start[1]:
-            table: Table = Records(_decode_records(body).X)
-        elif len(body) <= SMALL_BYTES:
-            X = np.array(_decode_matrix(body).X)
-            table = Table(len(X), X) if X.size else Table(0)
-        else:
-            end = body.rfind(b"}")
-            large = (
-                None
-                if body[end + 1 :].strip(b" \t\r\n")
-                else matrix_or_none(memoryview(body)[start.end() : end])
-            )
-            table = Table(0) if large is None else Table(len(large), large)
-    except ValueError:
-        return None
-    rows = table.n_rows
-    fits = 0 < rows <= limits.max_rows and 8 * rows * schema.n_features <= limits.max_unpacked_bytes
-    return table if fits else None
 
 
 def read_document(content: Content, context: Context) -> Table:
@@ -86,9 +43,7 @@ def read_lines(content: Content, context: Context) -> Table:
     body = content.read()
     require_depth(body, context.limits)
     rows: list[Any] = []
-    for number, line in enumerate(
-        content.open() if isinstance(content.data, bytes) else body.splitlines(), 1
-    ):
+    for number, line in enumerate(body.splitlines(), 1):
         if line.strip():
             rows.append(decode(line, what=f"Line {number} of the JSON Lines"))
             context.limits.require("max_rows", len(rows), "rows")

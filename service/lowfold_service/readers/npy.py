@@ -17,6 +17,7 @@ from lowfold.errors import InputError, UnsupportedFormatError
 from lowfold_service.readers.source import Content, Context
 from lowfold_service.readers.sparse import checked_csr
 
+MAGIC = npy_format.MAGIC_PREFIX
 _MAX_HEADER_BYTES = 10_000
 _SPARSE = ("data", "indices", "indptr", "shape")
 _NAMES = ("columns", "feature_names")
@@ -53,7 +54,7 @@ def _unzip(content: Content, context: Context) -> dict[str, Array]:
                 members = {info.filename.removesuffix(".npy"): info for info in archive.infolist()}
                 if not all(info.filename.endswith(".npy") for info in members.values()):
                     raise UnsupportedFormatError(
-                        "Zip archives and Excel workbooks are not read. Save the table as CSV; gzip may pack it."
+                        "Zip archives and Excel workbooks are not read. Save the table as CSV."
                     )
                 wanted = {name: info for name, info in members.items() if name in _KNOWN}
                 if not wanted:

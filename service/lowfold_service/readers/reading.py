@@ -15,7 +15,7 @@ from lowfold.data.names import quote
 from lowfold.data.table import Records
 from lowfold.errors import InputError
 from lowfold.limits import Limits
-from lowfold_service.readers import arff, arrow, delimited, formats, json_tables, npy, svmlight
+from lowfold_service.readers import arff, arrow, delimited, formats, json_tables, npy, shortcuts, svmlight
 from lowfold_service.readers.formats import Format
 from lowfold_service.readers.source import Content, Context, Source, as_utf8, not_utf8, unpacked
 
@@ -54,8 +54,9 @@ def read_job(source: Source, limits: Limits) -> tuple[dict[str, Any], Table | No
 def read_rows(source: Source, schema: Schema, limits: Limits, target: Target | None = None) -> Table:
     """Read rows by a stored schema. With a `target`, they may bring their labels."""
     body = source.content
-    if type(body) is bytes and len(body) <= limits.max_inference_bytes and not source.content_encoding:
-        table = json_tables.read_plain_rows(body, schema, limits)
+    plain = target is None and not source.content_encoding
+    if plain and type(body) is bytes and len(body) <= limits.max_inference_bytes:
+        table = shortcuts.read(body, source, schema, limits)
         if table is not None:
             return table
     return _read(source, Context(limits, schema, with_target=target is not None))

@@ -12,8 +12,8 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO, NamedTuple
 
-import charset_normalizer
 import pyarrow as pa
+from bs4 import UnicodeDammit
 
 from lowfold.data import Schema
 from lowfold.data.names import quote
@@ -22,7 +22,8 @@ from lowfold.limits import Limits
 
 HEAD_BYTES = 2**20
 _IN_MEMORY_BYTES = 2**24
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_DECODED_BYTES = 2**24
+_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]  # and those that a byte-order mark announces
 _CONTENT_ENCODINGS = (None, "", "identity", "gzip", "x-gzip", "bzip2", "x-bzip2")
 
 
@@ -73,8 +74,17 @@ class Content:
     def read(self) -> bytes:
         return self.data.read_bytes() if isinstance(self.data, Path) else self.data
 
-    def chunks(self) -> Iterator[bytes]:
+    def first_lines(self, most: int) -> bytes:
+        """Everything, or else the whole lines among the first `most` bytes."""
         with self.open() as file:
+            start = file.read(most)
+        return (
+            start if self.size <= most else start.rpartition(b"\n")[0] or start.rpartition(b"\r")[0] or start
+        )
+
+    def chunks(self, start: int = 0) -> Iterator[bytes]:
+        with self.open() as file:
+            file.seek(start)
             yield from _chunks(file)
 
 
@@ -94,21 +104,14 @@ def unpacked(source: Source, context: Context, cleanup: ExitStack) -> Content:
 
 
 def as_utf8(content: Content, context: Context, cleanup: ExitStack) -> Content:
-    """Text in UTF-8 without a byte-order mark. The first HEAD_BYTES tell the encoding."""
-    # The sample ends after a line, and on a whole unit of UTF-16.
-    end = content.head.rfind(b"\n") + 1 if content.size > HEAD_BYTES else 0
-    sample = content.head[: end + (content.head[end : end + 1] == b"\0")] if end else content.head
-    found = charset_normalizer.from_bytes(
-        sample, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False
-    ).best()
-    if found is None or "\0" in str(found):
-        raise UnsupportedFormatError(
-            "The data is in no format that lowfold reads. Send CSV, JSON, JSON Lines, ARFF or svmlight "
-            "as UTF-8, or Parquet, Arrow, npy or npz."
-        )
-    if found.encoding == "utf_8" and not found.bom:
+    """Text in UTF-8 without a byte-order mark. The first lines stand for a large file."""
+    sample = content.first_lines(_DECODED_BYTES)
+    decoded = UnicodeDammit(sample, user_encodings=_ENCODINGS)
+    if (decoded.unicode_markup or "").encode() == sample:
         return content
-    text = codecs.iterdecode(content.chunks(), "utf_8_sig" if found.encoding == "utf_8" else found.encoding)
+    text = codecs.iterdecode(
+        content.chunks(len(sample) - len(decoded.markup)), str(decoded.original_encoding)
+    )
     return _spool((part.encode() for part in text), context, cleanup)
 
 

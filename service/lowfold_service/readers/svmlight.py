@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from lowfold.arrays import Array
 from lowfold.data import Table
 from lowfold.data.notes import Notes, Style
 from lowfold.errors import InputError
@@ -26,12 +25,11 @@ def read(content: Content, context: Context) -> Table:
         context.limits.require("max_rows", len(labels), "rows")
     data, indices = np.concatenate([X.data for X in parts]), np.concatenate([X.indices for X in parts])
     indptr = np.append(0, np.concatenate([np.diff(X.indptr) for X in parts]).cumsum())
-    base, width = _base_and_width(indices, context)
-    used = int(indices.max(initial=base)) - base + 1
-    matrix = checked_csr(data, indices - base, indptr, (len(labels), max(width, used)), context.limits)
-    warnings = (f"Indices above {width + base - 1} were not in training, and are ignored.",) * (used > width)
-    notes = Notes(named=False, text=True, style=Style(index_base=base), warnings=warnings)
-    return Table(len(labels), matrix[:, :width] if used > width else matrix, notes, y=_targets(labels))
+    base = int(indices.all())
+    shape = len(labels), int(indices.max(initial=base)) - base + 1
+    matrix = checked_csr(data, indices - base, indptr, shape, context.limits)
+    notes = Notes(named=False, text=True, style=Style(index_base=base))
+    return Table(len(labels), matrix, notes, y=_targets(labels))
 
 
 def _pieces(content: Content) -> Iterator[tuple[csr_array, list[tuple[float, ...]]]]:
@@ -40,8 +38,8 @@ def _pieces(content: Content) -> Iterator[tuple[csr_array, list[tuple[float, ...
         while lines := file.readlines(_PIECE_BYTES):
             if (parsed := _parse(lines)) is None:
                 raise InputError(
-                    f"Line {done + _first_fault(lines) + 1} is not svmlight. Expected numeric labels separated "
-                    "by commas, then index:value pairs in rising order, such as `1,3 2:0.5 7:1`."
+                    f"Line {done + _first_fault(lines) + 1} is not svmlight. Expected numeric labels "
+                    "separated by commas, then index:value pairs in rising order, such as `1,3 2:0.5 7:1`."
                 )
             yield parsed
             done += len(lines)
@@ -61,22 +59,6 @@ def _first_fault(lines: list[bytes]) -> int:
         return 0
     half = len(lines) // 2
     return _first_fault(lines[:half]) if _parse(lines[:half]) is None else half + _first_fault(lines[half:])
-
-
-def _base_and_width(indices: Array, context: Context) -> tuple[int, int]:
-    has_zero, last = bool((indices == 0).any()), int(indices.max(initial=0))
-    if context.schema is None:
-        return (0, last + 1) if has_zero else (1, last)
-    layout = context.schema.layout
-    base, width = layout.style.index_base, layout.style.width or layout.n_columns
-    if base is None:
-        raise InputError(
-            "The model was not trained on svmlight, so it is unknown whether indices start at 0 or 1. "
-            "Send the rows as sparse JSON or npz."
-        )
-    if base and has_zero:
-        raise InputError("There is an index 0, but indices started at 1 in training. Add 1 to each.")
-    return base, width
 
 
 def _targets(labels: list[tuple[float, ...]]) -> pa.ChunkedArray:

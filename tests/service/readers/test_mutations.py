@@ -1,0 +1,97 @@
+"""No mutated file raises anything but InputError, which the API answers with a 4xx."""
+
+import json
+import random
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from lowfold.errors import InputError
+from lowfold.limits import Limits
+from lowfold_service.readers import Source, read_job, read_rows
+from tests.service.readers import support
+from tests.service.readers.support import NAMED_FORMATS, fit, mixed_table, saved
+
+LIMITS = Limits(max_unpacked_bytes=2**24, max_inference_bytes=2**24, max_sparse_columns=10_000)
+TOKENS = [
+    *(bytes([byte]) for byte in b"\"',;\t\n\r {}[]:?%#\\.-0\0\xff\xc3"),
+    *b"null true NaN 1e999 1e-400 1e200 99999999999999999999 -1 [] {} [[1]] \\ud800 \xff\xff\xff\x7f".split(),
+]
+X = np.random.default_rng(0).normal(size=(8, 3)).round(2) * (np.arange(24).reshape(8, 3) % 4 > 0)
+Y = np.arange(16).reshape(8, 2) % 3 % 2
+TAGS = [["a", "b"], [], ["b"], None] * 2
+LISTS = pa.table({"v": X.tolist(), "w": TAGS, "t": TAGS})
+
+
+def _json(**parts):
+    return json.dumps(parts).encode()
+
+
+# For each, a file and how to train on it.
+SEEDS = {name: (write(mixed_table(0, 8)), {"target": "class"}) for name, write in NAMED_FORMATS.items()} | {
+    "matrix": (_json(X=X.tolist(), y=Y[:, 0].tolist()), {}),
+    "tags": (_json(X=X.tolist(), y=TAGS), {"multilabel": True}),
+    "sparse json": (
+        _json(X=support.sparse_json(X), Y=Y.tolist(), label_names=["a", "b"]),
+        {"multilabel": True},
+    ),
+    "jsonl": ("\n".join(map(json.dumps, LISTS.to_pylist())).encode(), {"multilabel": True, "target": "t"}),
+    "npy": (saved(np.save, np.column_stack([X, Y])), {"target": "x4"}),
+    "npz": (saved(np.savez, X=X, y=Y[:, 0].astype(str), columns=["a", "b", "c"]), {}),
+    "svmlight": (support.svmlight(X, [[1, 2], [], [3], [1]] * 2), {"multilabel": True}),
+    "csv of numbers": (saved(np.savetxt, np.column_stack([X, Y]), "%g", ","), {"target": "x4"}),
+    "csv of tags": (b"a,t\n1,x|y\n2,\n3,y\n", {"multilabel": True, "target": "t", "label_separator": "|"}),
+    "parquet lists": (support.parquet(LISTS, compression="none"), {"multilabel": True, "target": "t"}),
+    "arrow lists": (support.arrow(LISTS), {"multilabel": True, "target": "t"}),
+}
+
+
+def mutate(body, chance):
+    data = bytearray(body)
+    for _ in range(chance.choice([1, 1, 2, 4])):
+        at, other = chance.randrange(len(data) + 1), chance.randrange(len(data) + 1)
+        span, token = chance.choice([0, 1, 2, 8, 60]), chance.choice(TOKENS)
+        match chance.randrange(5):
+            case 0:
+                data[at : at + 1] = chance.randbytes(1)
+            case 1:
+                data[at : at + len(token)] = token
+            case 2:
+                data[at : at + span] = token
+            case 3:
+                data[at:at] = data[other : other + span]
+            case 4:
+                del data[at : at + span or None]
+    return bytes(data)
+
+
+def exercise(body, fitted, options):
+    with suppress(InputError):
+        assert np.isfinite(fit(body, limits=LIMITS, **options).X).all()
+    with suppress(InputError):
+        assert np.isfinite(fitted.serve(body, LIMITS, "impute")).all()
+    with suppress(InputError):
+        fitted.target.read(read_rows(Source(body), fitted.schema, LIMITS, fitted.target))
+    with suppress(InputError):
+        read_job(Source(body), LIMITS)
+
+
+@pytest.mark.parametrize("name", SEEDS)
+def test_mutated_files(name):
+    body, options = SEEDS[name]
+    fitted, chance = fit(body, **options), random.Random(name)
+    for _ in range(25):
+        exercise(mutate(body, chance), fitted, options)
+
+
+def test_mutated_files_over_http(http, mmi_model):
+    chance, statuses = random.Random(0), set()
+    for body, _ in SEEDS.values():
+        for path in ("/datasets", "/jobs", f"/models/{mmi_model}/predict", f"/models/{mmi_model}/evaluate"):
+            answer = http.post(path, content=mutate(body, chance))
+            statuses.add(answer.status_code)
+            if answer.status_code == 201:
+                http.delete(answer.headers["Location"])
+    assert {201, 422} <= statuses <= {200, 201, 413, 415, 422}
