@@ -14,7 +14,7 @@ from lowfold_service.plots.sheet import INK, Sheet
 MOST_CLASSES = 35  # Seven colours by five shapes.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#3a3a3a")  # Okabe and Ito
 _SHAPES = ("o", "^", "s", "v", "D")
-_OTHERS = {"color": "#c9ced6", "marker": "."}
+_OTHERS: dict[str, Any] = {"color": "#c9ced6", "marker": "."}
 _LAYERS = 4  # Classes are drawn in turns, so that the last does not bury the rest.
 
 
@@ -53,8 +53,9 @@ class Classes:
                 values[rows], heights, ls="", ms=self._size, mew=0, alpha=0.6, rasterized=True, **_look(k)
             )
         axes.set(xlim=frame(values), ylim=(len(self.rows) - 0.5, -0.5))
-        axes.set_yticks(range(len(labels or [])), labels or [])
-        axes.tick_params(axis="y", length=0)
+        axes.set_yticks(range(len(self.rows)), labels)
+        axes.tick_params(axis="y", length=0, labelleft=labels is not None)
+        axes.grid(axis="y")
 
     def _tag(self, axes: Axes, places: Array, scale: float) -> None:
         """Put each tag where its class is densest and no other tag is. Places run from 0 to 1."""
@@ -70,7 +71,7 @@ class Classes:
                 taken = np.vstack([taken, free[0]])
                 box = {"boxstyle": "round,pad=0.25", "fc": "white", "ec": INK, "lw": 0.6}
                 text: dict[str, Any] = {"ha": "center", "va": "center", "size": size, "in_layout": False}
-                axes.text(*free[0], s=self.tags[k], transform=axes.transAxes, bbox=box, **text)
+                axes.text(free[0, 0], free[0, 1], self.tags[k], transform=axes.transAxes, bbox=box, **text)
 
     @property
     def legend_height(self) -> float:
@@ -79,7 +80,7 @@ class Classes:
 
     @property
     def _entries(self) -> list[str]:
-        named = [f"{k + 1} {name}" for k, name in enumerate(self.names)] if self._numbered else self.names
+        named = [f"{k + 1}: {name}" for k, name in enumerate(self.names)] if self._numbered else self.names
         return named + [f"{self.n_others:,} others"] * bool(self.n_others)
 
     @property

@@ -74,6 +74,20 @@ def test_a_wide_file_with_its_own_target(page, expect, open_server, tmp_path):
     assert json.loads(answer)["labels"] == json.loads(printed) == [0, 1] * 20
 
 
+def test_a_dropped_file_keeps_declared_labels_that_are_too_far_along_to_list(page, expect, open_server):
+    attributes = [f"@attribute c{k} numeric" for k in range(19_999)] + [
+        f"@attribute {k} {{0,1}}" for k in "pqr"
+    ]
+    rows = [f"{{{i % 3} {1 + i / 100}, {19_999 + i % 3} 1}}" for i in range(30)]
+    text = "\n".join(["@relation 'wide: -C -3'", *attributes, "@data", *rows])
+    page.goto(open_server.url)
+    carrier = page.evaluate_handle("new DataTransfer()")
+    carrier.evaluate("(carrier, text) => carrier.items.add(new File([text], 'wide.arff'))", text)
+    page.locator(".drop").dispatch_event("drop", {"dataTransfer": carrier})
+    expect(page.get_by_role("radio", name="lift")).to_be_checked()
+    assert train(page, open_server)["classes"] == ["p", "q", "r"]
+
+
 def test_classes_keep_every_digit(page, expect, open_server):
     X, y = samples.single_label()
     classes = [2**60 + 1 + samples.CLASSES.index(name) for name in y]

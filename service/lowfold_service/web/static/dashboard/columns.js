@@ -14,6 +14,7 @@ const USUAL_TARGET = /^(class(es)?|labels?|tags|target|y)$/i;
 
 export class Columns {
   #roles = new Map();
+  #unlistedTargets; // Declared by a file too wide to be listed in full.
   #list = el("div");
   #filter = el("input", { type: "search", oninput: () => this.#draw() });
   #apply = button("", () => this.#assign(this.#matching(), this.#bulkRole.value));
@@ -24,9 +25,11 @@ export class Columns {
     this.all = dataset.columns;
     this.onchange = onchange;
     const declared = new Set(dataset.target);
-    const guess = this.all.findLast((column) => USUAL_TARGET.test(column.name)) ?? this.all.at(-1);
-    const targets = declared.size ? this.all.filter((column) => declared.has(column.name)) : [guess];
-    if (!dataset.has_y) for (const column of targets) this.#roles.set(column, "target");
+    const guess = this.all.findLast(({ name }) => USUAL_TARGET.test(name)) ?? this.all[dataset.n_columns - 1];
+    const isTarget = (column) => (declared.size ? declared.has(column.name) : column === guess);
+    if (!dataset.has_y) for (const column of this.all.filter(isTarget)) this.#roles.set(column, "target");
+    const listed = new Set(this.all.map(({ name }) => name));
+    this.#unlistedTargets = dataset.target.filter((name) => !listed.has(name));
     this.#draw();
     this.element = panel(
       "Columns",
@@ -40,7 +43,14 @@ export class Columns {
     return this.all.filter((column) => this.#roles.get(column) === role);
   }
 
+  names(role) {
+    return this.having(role)
+      .map(({ name }) => name)
+      .concat(role === "target" ? this.#unlistedTargets : []);
+  }
+
   setTarget(column) {
+    this.#unlistedTargets = [];
     for (const each of this.having("target")) this.#roles.delete(each);
     this.#assign([column], "target");
   }

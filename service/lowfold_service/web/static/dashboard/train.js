@@ -25,6 +25,7 @@ export async function trainPage({ id, signal }) {
   const columns = new Columns(dataset, showTarget);
   const forms = new Map(algorithms.map((each) => [each, paramsForm(each.params)]));
   let algorithm;
+  let onlyTarget; // The target column, if there is just one.
 
   const options = columns.all.map((column, i) => [i, column.name]);
   const summary = el("option", { value: "", disabled: true });
@@ -45,31 +46,31 @@ export async function trainPage({ id, signal }) {
     algorithm = chosen;
     radios.get(chosen).checked = true;
     fill(params, forms.get(chosen).elements);
-    const targets = columns.having("target");
-    const isText = targets.length === 1 && !["tags", "embedding", "boolean"].includes(targets[0].type);
+    const isText = onlyTarget && !["tags", "embedding", "boolean"].includes(onlyTarget.type);
     separator.disabled = separatorField.hidden = !(chosen.multilabel && isText);
   }
 
   function showTarget() {
-    const targets = columns.having("target");
-    summary.hidden = targets.length === 1;
-    summary.textContent = targets.length ? `${count(targets.length, "column")} of 0 and 1` : "Choose…";
-    target.value = targets.length === 1 ? columns.all.indexOf(targets[0]) : "";
-    const needsLabels = targets.length > 1 || targets[0]?.type === "tags";
+    const total = columns.names("target").length;
+    onlyTarget = total === 1 ? columns.having("target")[0] : undefined;
+    summary.hidden = Boolean(onlyTarget);
+    summary.textContent = total ? count(total, "column") : "Choose…";
+    target.value = onlyTarget ? columns.all.indexOf(onlyTarget) : "";
+    const needsLabels = total > 1 || onlyTarget?.type === "tags";
     const suits = (each) => each && (each.multilabel || !needsLabels);
     use([algorithm, ...algorithms].find(suits));
   }
 
   const onsubmit = action(alert, async () => {
-    const names = (role) => columns.having(role).map((column) => column.name);
+    const targets = columns.names("target");
     const request = {
       algorithm: algorithm.name,
       dataset_id: dataset.id,
       name: name.value.trim() || null,
       params: forms.get(algorithm).values(),
-      target: names("target").length ? names("target") : null,
-      ignore: names("ignore"),
-      categorical: names("categorical"),
+      target: targets.length ? targets : null,
+      ignore: columns.names("ignore"),
+      categorical: columns.names("categorical"),
       label_separator: separator.disabled || separator.value === NO_SEPARATOR ? null : separator.value,
     };
     const job = await sendJson("POST", "jobs", JSON.stringify(request));
