@@ -2,14 +2,17 @@
 
 import asyncio
 import gc
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
+import pyarrow as pa
 from fastapi import Depends, FastAPI, Request, Response
 from starlette.types import ASGIApp, Lifespan
 from threadpoolctl import threadpool_limits
 
+from lowfold.compute import thread_count
 from lowfold.errors import InputError
 from lowfold_service import metrics
 from lowfold_service.api import description, problems
@@ -31,6 +34,8 @@ def create_app(settings: Settings) -> ASGIApp:
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         warm_up()
         threadpool_limits(1)  # Requests run side by side; BLAS threads would only fight them for the cores.
+        pa.set_cpu_count(thread_count(None))  # pyarrow does not see a container's CPU quota.
+        sys.setswitchinterval(0.001)  # How long a batch's thread can keep a small request waiting.
         await asyncio.to_thread(services.jobs.start)
         gc.freeze()  # Spares requests a full collection over everything imported.
         yield
