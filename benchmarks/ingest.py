@@ -42,7 +42,8 @@ class Reading(NamedTuple):
 
 def _write(folder: Path, cells: str) -> list[Path]:
     """An export with an ID, 64 numbers and a class."""
-    random, batches = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
+    batches: list[pa.RecordBatch] = []
     text, parquet = folder / "table.csv", folder / "table.parquet"
     with text.open("wb") as file:
         while file.tell() < CSV_BYTES:

@@ -16,7 +16,7 @@ from lowfold.errors import InputError
 
 # Arrow makes a matrix of floats from any mix of these.
 TENSOR_TYPES = frozenset(of.id for of in (pa.float64(), pa.float32(), pa.int64()))
-_FREE_TEXT_VALUES = 20  # Fewer distinct phrases than this are categories.
+_FEW_VALUES = 20  # So few distinct phrases, amounts or codes are categories.
 
 
 class Distinct(NamedTuple):
@@ -166,6 +166,12 @@ def are_truths(text: pa.Array) -> bool:
     return bool(spelling.among(pc.utf8_lower(text), tuple(spelling.TRUTH)).all())
 
 
+def _are_padded(numbers: pa.Array) -> bool:
+    """007 is a code, unless it is an oddity among many numbers of various lengths."""
+    alike = len(numbers) <= _FEW_VALUES or len(pc.binary_length(numbers).unique()) == 1
+    return bool(alike and spelling.matches(numbers, spelling.PADDED).any())
+
+
 def text_kind(found: Distinct, notes: Notes) -> str:
     """What strings hold: number, boolean, date, text, category or empty. The majority of rows decides."""
     found = found.without(spelling.among(found.values, spelling.NUMBER_GAPS if notes.text else ()))
@@ -178,14 +184,16 @@ def text_kind(found: Distinct, notes: Notes) -> str:
 
     if share(spelling.DATE) > 0.5:
         return "date"
-    if share(spelling.NUMBER_LIKE) >= 0.5:
-        codes = share(spelling.PADDED) > 0 or not notes.text
+    numeric = spelling.matches(values, spelling.NUMBER_LIKE)
+    # One word, such as "unknown", may fill most rows of a column of numbers.
+    if counts[numeric].sum() >= counts.sum() / 2 or numeric.mean() > 0.9:
+        codes = not notes.text or _are_padded(values.filter(numeric))
         return "category" if codes and not share(r"^[-+]?\d*[.,]\d+$") else "number"
     if are_truths(values):
         return "boolean"
-    if len(values) > _FREE_TEXT_VALUES and share(spelling.WITH_UNIT) > 0.5:
+    if len(values) > _FEW_VALUES and share(spelling.WITH_UNIT) > 0.5:
         return "number"
-    varied = len(values) > max(_FREE_TEXT_VALUES, counts.sum() / 2)
+    varied = len(values) > max(_FEW_VALUES, counts.sum() / 2)
     if (varied and share(r"\s|^\[") > 0.5) or (
         len(values) > 0.9 * counts.sum() and share(r"(\S+\s+){4}") > 0.5
     ):

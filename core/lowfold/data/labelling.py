@@ -151,8 +151,11 @@ def _fit_target(
     usual = {}
     if not (ordered or name in coded or roles.categorical & set(roles.target)):
         column = table.column(roles.target[0]) if names else table.y
-        if not separator and cells.storage(column.type) != "list":
-            _require_classes(found, name, multilabel)
+        if column is not None and cells.storage(column.type) != "list":
+            if multilabel and not (found.rows[1:] == found.rows[:-1]).any():
+                _require_single_tags(found, name)
+            if not separator:
+                _require_classes(found, name)
         usual = respellings(found.values, np.bincount(found.codes, minlength=len(found.values)))
         found = found._replace(values=[usual.get(value, value) for value in found.values])
     classes = found.values if ordered else sorted(set(found.values))
@@ -172,16 +175,19 @@ def _fit_target(
     return Target(values.classes, multilabel, names, indicators, separator, width), values, usual
 
 
-def _require_classes(found: Outcomes, name: str, multilabel: bool) -> None:
-    """Refuse a column of measurements or IDs, or of tags that were not split."""
+def _require_single_tags(found: Outcomes, name: str) -> None:
+    """No cell was split, so none should look like several tags."""
+    for separator in "|;,":
+        if any(isinstance(value, str) and separator in value for value in found.values):
+            raise InputError(
+                f"The target {quote(name)} seems to hold several tags in a cell. Set `label_separator` "
+                f"to {separator!r}, or name the column in `categorical` if each cell is one label."
+            )
+
+
+def _require_classes(found: Outcomes, name: str) -> None:
+    """Refuse a column of measurements or IDs."""
     values, rows = found.values, len(found.rows)
-    if multilabel:
-        for separator in "|;,":
-            if any(isinstance(value, str) and separator in value for value in values):
-                raise InputError(
-                    f"The target {quote(name)} seems to hold several tags in a cell. "
-                    f"Set `label_separator`, such as {separator!r}."
-                )
     numbers = [meaning(value) for value in values[:1_000]]
     many, scattered = len(values) > _FEW_CLASSES, len(values) > rows / 2
     if any(isinstance(number, float) and not number.is_integer() for number in numbers):

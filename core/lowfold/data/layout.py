@@ -91,7 +91,7 @@ class Layout:
     def matrix(self, table: Table) -> tuple[Matrix, list[str]]:
         """The features as float64, with NaN for gaps, and any warnings."""
         if self._is_matrix(table):
-            return table.block, []  # type: ignore[return-value]
+            return table.block, []
         if isinstance(table, Records):
             table = table.with_columns(
                 [table.keys[i] for i in self._by_name(NameIndex([*map(str, table.keys)]))]

@@ -9,6 +9,7 @@ from itertools import islice
 from lowfold.errors import InputError
 
 _QUOTED_LENGTH = 60
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f"))
 
 
 def quote(value: object) -> str:
@@ -32,7 +33,8 @@ def default_names(count: int) -> list[str]:
 
 
 def fold(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).strip().casefold()
+    """A name without its letter case, Unicode form, spacing and invisible characters."""
+    return " ".join(unicodedata.normalize("NFKC", name).translate(_INVISIBLE).split()).casefold()
 
 
 class NameIndex:

@@ -17,7 +17,7 @@ from lowfold.data.table import Table
 from lowfold.data.vocabulary import meaning
 from lowfold.errors import InputError, LimitError
 
-_PRINTED_LIST = r"^\[.*\]$"
+_PRINTED_LIST = r"^(\[.*\]|\{.*\})$"
 _MOST_TAGS = 200_000_000
 _TYPED_VALUES = 100_000  # More distinct values are no classes, and are refused without a look at each.
 
@@ -80,11 +80,12 @@ def _without_gaps(found: cells.Distinct, notes: Notes, known: Sequence[Label] | 
 
 
 def _split(found: cells.Distinct, separator: str, name: str) -> tuple[cells.Distinct, Array]:
-    """Each tag and its row. A list as Python prints it, ['a', 'b'], loses its brackets and quotes."""
+    """Each tag and its row. A printed list, ['a', 'b'] or {a,b}, loses its brackets and quotes."""
     text = found.values
     if spelling.matches(text, _PRINTED_LIST).all():
-        text = pc.replace_substring_regex(text, r"""^\[['"]?|['"]?\]$""", "")
-        text = pc.replace_substring_regex(text, r"""['"], *['"]""", ",")
+        text = pc.replace_substring_regex(text, r"""^[\[{]['"]?|['"]?[\]}]$""", "")
+        text = pc.replace_substring_regex(text, r"""['"]?, *['"]?""", ",")
+        text = pc.replace_substring(text, ",", separator)
     lists = pc.split_pattern(text, separator)
     if (count := int(lists.value_lengths().to_numpy() @ found.counts)) > _MOST_TAGS:
         raise LimitError(f"The target {quote(name)} has {count:,} tags in all; the limit is {_MOST_TAGS:,}.")
@@ -96,6 +97,8 @@ def _split(found: cells.Distinct, separator: str, name: str) -> tuple[cells.Dist
 
 def _typed(values: list[Label]) -> list[Label]:
     """Text becomes numbers or true and false if all of it can, and nothing is lost."""
+    if all(isinstance(value, float) and value.is_integer() for value in values):
+        return [int(value) for value in values]  # as 1.0 is, when it comes as text
     if not all(isinstance(value, str) for value in values):
         return values
     meanings = [meaning(value) for value in values]

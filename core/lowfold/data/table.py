@@ -16,9 +16,11 @@ from lowfold.arrays import Array, Matrix
 from lowfold.data import canonical, cells, values
 from lowfold.data.names import NameIndex, default_names, quote
 from lowfold.data.notes import NAMED, UNNAMED, Notes
-from lowfold.errors import InputError
+from lowfold.errors import InputError, LimitError
 
 DESCRIBED_COLUMNS = 2_000
+_FEW_CELLS = 1_000_000
+_MOST_GAPS = 20
 _NO_COLUMNS = pa.table({})
 
 
@@ -142,6 +144,11 @@ class Records(Table):
         return list(dict.fromkeys(chain.from_iterable(self.records)))
 
     def with_columns(self, keys: Sequence[Any]) -> Table:
+        if self.n_rows * len(keys) > max(_FEW_CELLS, _MOST_GAPS * sum(map(len, self.records))):
+            raise LimitError(
+                f"The records have too few keys in common: the limit is {_MOST_GAPS} absent for each one "
+                "present. Give every record every key, or send a sparse matrix."
+            )
         columns = ((str(key), [record.get(key) for record in self.records]) for key in keys)
         return _of_cells(columns, NAMED).changed(n_rows=self.n_rows)
 
@@ -154,7 +161,7 @@ class Records(Table):
         return len(self.keys)
 
     @property
-    def arrow(self) -> pa.Table:  # type: ignore[override]
+    def arrow(self) -> pa.Table:
         return self._table.arrow
 
     @property

@@ -20,6 +20,7 @@ from lowfold_service.readers.dialect import LINE, Dialect, find_decimal, find_di
 from lowfold_service.readers.source import HEAD_BYTES, Content, Context
 
 _MEASUREMENTS = 20  # More distinct fractions than this in the first rows are no classes.
+_MANY_COLUMNS = 100
 _BATCH_CELLS = 2**17
 _END = "\0end"
 _TEXT, _FLOAT = pa.string(), pa.float64()
@@ -79,20 +80,26 @@ def _float_columns(
         position = {name: i for i, name in enumerate(dialect.names)}
         numbers = (name for i, name in enumerate(schema.columns) if i not in schema.layout.special)
         return {position[name] for name in numbers if name in position}
-    if content.size <= HEAD_BYTES:
+    if content.size <= HEAD_BYTES and len(dialect.names) < _MANY_COLUMNS:
         return set()
     return {i for i, cells in enumerate(zip(*dialect.sample, strict=True)) if _is_measurement(cells, decimal)}
 
 
 def _is_measurement(cells: tuple[str, ...], decimal: str) -> bool:
-    """Codes, such as 008.45, or 250.0 beside 250.00, are not."""
+    """Codes, such as 008.45, or 1.1 beside 1.10, are not. A few short fractions may yet prove to be codes."""
     fractions = {cell for cell in cells if decimal in cell}
     try:
         numbers = {float(cell.replace(decimal, ".")) for cell in fractions}
     except ValueError:
         return False
-    padded = any(cell[0] == "0" and cell[1] != decimal for cell in fractions)
-    return len(numbers) == len(fractions) > _MEASUREMENTS and not padded
+    if len(numbers) < len(fractions) or any(cell[0] == "0" and cell[1] != decimal for cell in fractions):
+        return False
+    decimals = {cell.partition(decimal)[2] for cell in fractions}
+    return (
+        len(numbers) > min(_MEASUREMENTS, len(cells) / 2)
+        or decimals == {"0"}
+        or any(len(d) > 3 for d in decimals)
+    )
 
 
 def _read_regular(

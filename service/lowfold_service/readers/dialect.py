@@ -101,8 +101,8 @@ def _usual_width(rows: list[Row]) -> int:
 
 
 def _find_delimiter(head: str, schema: Schema | None) -> tuple[str, list[Row]]:
-    """The one that splits the most rows evenly. Spaces separate only numbers."""
-    best: tuple[tuple[bool, int], str, list[Row]] | None = None
+    """The one that splits the most rows evenly, then into the most numbers. Spaces part only numbers."""
+    best: tuple[tuple[bool, int, int], str, list[Row]] | None = None
     for delimiter in _DELIMITERS:
         if delimiter not in head or (delimiter == " " and best and best[0][0]):
             continue
@@ -116,7 +116,7 @@ def _find_delimiter(head: str, schema: Schema | None) -> tuple[str, list[Row]]:
             continue
         if delimiter == " " and 2 * _count_numbers(even[-1].cells) < width:
             continue
-        score = 2 * len(even) >= len(rows), len(even)
+        score = 2 * len(even) >= len(rows), len(even), _count_numbers(even[-1].cells)
         if best is None or score > best[0]:
             best = score, delimiter, rows
     style = schema.layout.style if schema and schema.layout.n_columns == 1 else Style()
@@ -179,7 +179,8 @@ def _is_header(first: list[str], below: list[list[str]], schema: Schema | None) 
         words = [cell for cell in first if cell not in spelling.NUMBER_GAPS]
         plain = len(schema.layout.special) < schema.layout.n_columns
         return plain and not numbers and len(words) == len(first) - (first[0] == "") > 0
-    word_above_numbers = lone_word = repeated_word = False
+    word_above_numbers = False
+    lone_words = repeated_words = 0
     for cell, *column in zip(first, *below, strict=True):
         column = [value for value in column if value not in spelling.NUMBER_GAPS]
         if cell in spelling.NUMBER_GAPS or _NUMBER.match(cell):
@@ -187,18 +188,20 @@ def _is_header(first: list[str], below: list[list[str]], schema: Schema | None) 
         if 2 * _count_numbers(column[:20]) > len(column[:20]):
             word_above_numbers = True
         elif cell in column:
-            repeated_word = True
+            repeated_words += 1
         elif 2 * len(set(column)) <= len(column):
-            lone_word = True
+            lone_words += 1
     if not numbers:
-        return word_above_numbers or not repeated_word
+        return word_above_numbers or lone_words >= repeated_words
     # Names can be numbers: pandas counts from 0, and years and wavelengths rise.
-    if is_counting(numbers) and (word_above_numbers or lone_word or len(numbers) > 3):
+    if is_counting(numbers) and (word_above_numbers or lone_words or len(numbers) > 3):
         return True
     rising = all((len(a), a) < (len(b), b) for a, b in pairwise(number.split(".")[0] for number in numbers))
     mostly_words = 2 * len(numbers) <= len(first)
     series = rising and (len(numbers) > 4 or all(map(_YEAR.fullmatch, numbers)))
-    return not repeated_word and ((word_above_numbers and (rising or mostly_words)) or (lone_word and series))
+    return not repeated_words and (
+        (word_above_numbers and (rising or mostly_words)) or (lone_words > 0 and series)
+    )
 
 
 def _names(header: list[str], width: int, data: list[list[str]]) -> list[str]:

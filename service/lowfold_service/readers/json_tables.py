@@ -77,7 +77,8 @@ def _given(parts: dict[str, Raw]) -> dict[str, Raw]:
 def _require_keys(parts: dict[str, Raw], allowed: tuple[str, ...]) -> None:
     if unknown := [key for key in parts if key not in allowed]:
         raise InputError(
-            f'Unknown keys: {listing(unknown)}. Rows go in "X"; the keys are {listing(allowed)}.'
+            f'Unknown keys: {listing(unknown)}. Rows go in "X"; the keys are {listing(allowed)}. '
+            'From pandas, use to_json(orient="records").'
         )
 
 

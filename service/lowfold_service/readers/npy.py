@@ -5,6 +5,7 @@ import math
 import tokenize
 import zipfile
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -125,7 +126,7 @@ def _table(X: Matrix, names: list[str] | None, context: Context) -> Table:
     return Table.of(X, names)
 
 
-def _flat(arrays: dict[str, Array], name: str) -> list[str | int | float | bool]:
+def _flat(arrays: dict[str, Array], name: str) -> list[Any]:
     array = arrays[name]
     if (
         array.dtype.kind not in "biufUS"

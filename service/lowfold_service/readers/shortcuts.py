@@ -102,7 +102,7 @@ def read(body: bytes, source: Source, schema: Schema, limits: Limits) -> Table |
             table = npy.read_npy(Content(body), Context(limits, schema, with_target=False))
         elif formats.declared_format(source) in (None, "CSV") and not formats.binary_format(body):
             numbers = _numbers_of(schema) if schema.layout.style.decimal != "," else None
-            table = numbers and numbers.csv(body)
+            table = numbers.csv(body) if numbers else None
     except (ValueError, OverflowError):
         return None
     rows = table.n_rows if table else 0

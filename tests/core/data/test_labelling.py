@@ -58,6 +58,7 @@ def test_a_matrix_loses_its_ids_too():
     ("values", "message"),
     [
         (["1.5", "2", "?", "two"], "Row 4, column 'odd': 'two' is not a number"),
+        (["unknown"] * 45 + [str(i) for i in range(15)], "Row 1, column 'odd': 'unknown' is not a number"),
         (["12%", "7%"], "Row 1, column 'odd'"),
         ([f"{i}.5kg" for i in SHUFFLED], "Row 1, column 'odd'"),
         ([f"{i % 30} km/h" for i in SHUFFLED], "Row 1, column 'odd'"),
@@ -135,6 +136,7 @@ def test_spellings_of_a_word_are_merged_and_reported(other):
         ({}, {"ignore": "size"}, "No column is left"),
         ({"b": [0, 1]}, {"target": ["b", "class"]}, 'Use "lift"'),
         ({"class": ["a|b", "a"]}, {"multilabel": True}, "`label_separator`"),
+        ({"class": ["a;b", "a"]}, {"multilabel": True, "label_separator": "|"}, "`label_separator` to ';'"),
         (
             {"L1": [0, 1], "L2": [1, None, 0]},
             {"multilabel": True, "target": "L*"},
@@ -151,6 +153,16 @@ def test_spellings_of_a_word_are_merged_and_reported(other):
 def test_targets_that_are_refused(columns, options, message):
     with pytest.raises(InputError, match=message):
         labelled(columns, **options)
+
+
+@pytest.mark.parametrize("cell", ["['a', 'b']", '["a","b"]', "{a,b}", "b | a|a|"])
+def test_tags_as_programs_print_them(cell):
+    assert labelled({"class": [cell]}, True, label_separator="|").target.classes == ["a", "b"]
+
+
+def test_one_padded_number_does_not_make_codes():
+    assert labelled({"age": ["05", *map(str, range(5, 40))]}).shape.columns == 2
+    assert labelled({"zip": [f"{i:05}" for i in range(9985, 10_015)]}).shape.columns == 31
 
 
 def test_no_labels_differs_from_unlabelled():

@@ -46,6 +46,7 @@ SAVED = {
     "pandas index saved twice": "\n".join(f"{i or 'Unnamed: 0'},{line}" for i, line in enumerate(LINES)),
     "R row names": "\n".join(f'"r{i}",{line}' if i else line for i, line in enumerate(LINES)),
     "names in capitals": LINES[0].upper() + "\n" + HEADLESS,
+    "invisible characters in names": "\ufeff\ufeff" + CLEAN.replace("height", "height\u200b"),
     "exponents and minus signs": CLEAN.replace("0.25,16", "2.5E-01,16").replace("-3", "\u22123"),
 }
 
@@ -71,6 +72,20 @@ def test_no_header(body):
 def test_a_first_row_with_gaps_is_neither_title_nor_header():
     assert fit("?,,tea\n" + HEADLESS, target="x2").y == ["tea", *Y]
     assert fit("3,,\n" + HEADLESS, target="x2").report["rows_without_target"] == 1
+
+
+def test_tables_of_words():
+    assert fit("red,class\n" + "red,a\nblue,b\n" * 3, target="class").y == ["a", "b"] * 3
+    assert fit("red,a\nblue,b\n" * 3, target="x1").y == ["a", "b"] * 3
+    assert fit("1,2,a|b\n2,1,a|c\n", True, target="x2", label_separator="|").y == [["a", "b"], ["a", "c"]]
+
+
+def test_a_wide_file_keeps_its_classes():
+    X = np.random.default_rng(0).normal(size=(4, 200))
+    for classes, expected in (["0.0", "1.0"], [0, 1]), (["1.1", "1.10"], ["1.1", "1.10"]):
+        lines = (",".join([*map(str, row), name]) for row, name in zip(X, classes * 2, strict=True))
+        fitted = fit("\n".join(lines), target="x200")
+        assert (fitted.X.tolist(), repr(fitted.target.classes)) == (X.tolist(), repr(expected))
 
 
 def test_names_that_are_numbers():

@@ -149,6 +149,13 @@ def test_a_wide_sparse_table_stays_sparse(allocated):
         support.prepare(body, categorical="*")
 
 
+def test_empty_records_do_not_become_a_wide_table():
+    first = {f"x{i}": 0.5 for i in range(1000)}
+    fitted = fit(json.dumps({"X": [[0.5] * 1000] * 2, "y": [0, 1]}))
+    with pytest.raises(LimitError, match="too few keys in common"):
+        fitted.serve(json.dumps({"X": [first] + [{}] * 50_000}))
+
+
 def test_the_defaults_are_above_real_use():
     Limits().require_shape(1_000_000, 64)
     Limits().require_shape(100_000, 1_536)
