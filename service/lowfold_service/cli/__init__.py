@@ -41,9 +41,11 @@ def _lowfold(
 
 
 def main() -> None:
-    # As an exception, so that temporary files are removed.
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(ending) == signal.SIG_DFL:
-            signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    # httpx would import a command line of its own, which takes as long as the rest of it.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    # As an exception, so that temporary files are removed. A closed terminal counts as the same request.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # Not under nohup.
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     with reporting_failures():
         app(prog_name="lowfold")

@@ -57,7 +57,7 @@ def predict(
     url: Url = None,
     as_json: RowsAsJson = False,
 ) -> None:
-    """Give the class or labels of each row of a file, with probabilities."""
+    """Give the class or labels of each row of a file."""
     operation = connect(context, url).predict_to
     _write(operation, model, file, output, format, as_json, top_k=top_k, missing=missing)
 

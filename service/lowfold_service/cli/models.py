@@ -18,7 +18,7 @@ app = typer.Typer(rich_markup_mode=None)
 
 @app.callback(invoke_without_command=True)
 def models(context: typer.Context, limit: Limit = 20, url: Url = None, as_json: AsJson = False) -> None:
-    """List models, or show, alias, plot, export, import or delete one."""
+    """List, show, alias, plot, export, import or delete models."""
     if context.invoked_subcommand is None:
         list_models(context, limit, url, as_json)
 

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +14,9 @@ from lowfold_service.client.rows import ARROW, NPY, JsonRows, Rows, is_frame, sp
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+_CSR_PARTS = ("data", "indices", "indptr", "shape")
+_FEW_ROWS = 5000  # Up to here, one copy of a frame costs less than a Series for each column.
 
 
 class MatrixRows(Rows):
@@ -40,9 +44,6 @@ class MatrixRows(Rows):
         return (MatrixRows(self.X[span], **self.beside) for span in spans(count, self.size, size))
 
 
-_CSR_PARTS = ("data", "indices", "indptr", "shape")
-
-
 @lru_cache(64)
 def npy_header(dtype: np.dtype, shape: tuple[int, ...]) -> bytes:
     """Its length does not depend on the number of rows, for which NumPy leaves room."""
@@ -50,6 +51,16 @@ def npy_header(dtype: np.dtype, shape: tuple[int, ...]) -> bytes:
     header = {"descr": npy_format.dtype_to_descr(dtype), "fortran_order": False, "shape": shape}
     npy_format.write_array_header_1_0(file, header)
     return file.getvalue()
+
+
+def npy_pieces(path: Path, size: int) -> Iterator[Rows]:
+    try:
+        count = len(np.load(path, "r"))
+    except (ValueError, TypeError) as error:
+        raise InvalidInputError(f"The npy file is damaged, or is no table of numbers: {error}") from None
+    for span in spans(count, path.stat().st_size, size):
+        # Mapped anew each time, so that the pages already sent leave this process.
+        yield MatrixRows(np.load(path, "r")[span])
 
 
 class ArrowRows(Rows):
@@ -97,11 +108,13 @@ def _of_frame(frame: Any) -> Rows:
     if not hasattr(frame, "iloc"):
         return ArrowRows(pa.table(frame))
     # pandas. Its index is no column, and its default names mean "by position".
-    numeric = all(isinstance(of, np.dtype) and of.kind in "iuf" for of in frame.dtypes)
-    if list(frame.columns) == list(range(frame.shape[1])):
+    names, types = frame.columns.tolist(), set(frame.dtypes)
+    numeric = all(isinstance(of, np.dtype) and of.kind in "iuf" for of in types)
+    if names == list(range(len(names))):
         return in_memory(frame.to_numpy(None if numeric else object))
-    names = [str(name) for name in frame.columns]
-    return ArrowRows(pa.table([arrow_column(name, values) for name, values in frame.items()], names=names))
+    in_bulk = numeric and len(types) == 1 and len(frame) <= _FEW_ROWS
+    columns = frame.to_numpy().T if in_bulk else (values for _, values in frame.items())
+    return ArrowRows(pa.table(list(map(arrow_column, names, columns)), names=list(map(str, names))))
 
 
 def arrow_column(name: object, values: Any) -> "pa.Array":

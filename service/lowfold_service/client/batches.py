@@ -14,7 +14,6 @@ from lowfold_service.client.rows import File, Rows, as_rows, is_file, is_frame
 
 _SMALL_BYTES = 1 << 20  # Less than this is handled faster than a thread could be asked to.
 _SMALL_ROWS = 1000
-_TELLING_BYTES = 1 << 16  # A shorter answer may be mostly header.
 _MAX_WARNINGS = 20
 _PLACE = re.compile(r"""(?i)([^'"]*?\b(row|line) )(\d+(?:,\d{3})*)""")
 
@@ -49,7 +48,9 @@ class Batches:
             yield from self._send(rows)
 
     def _send(self, rows: Rows) -> Flow[None]:
-        if rows.size > self._most_bytes and (yield from self._send_pieces(rows)):
+        if rows.size > max(self._most_bytes, 4 * rows.repeated_bytes) and (
+            yield from self._send_pieces(rows)
+        ):
             return
         try:
             response = yield from self._post(rows)
@@ -91,27 +92,22 @@ class Batches:
         if not (model_id := response.headers.get("lowfold-model-id")):
             raise not_lowfold(self._session)
         answer = self._decode(response.content)
-        if len(response.content) > _TELLING_BYTES:  # A wide answer calls for smaller pieces, too.
-            growth = len(response.content) * (1 - self._repeated(rows) / len(answer)) / rows.size
-            self._most_bytes = min(self._most_bytes, int(2 * self._session.request_bytes / max(1, growth)))
         if not self.model_id:
             self.model_id, self._path, self._first_rows = model_id, model_path(model_id), len(answer)
-        elif rows.repeats_first_piece:
+        elif rows.repeated_bytes:
             answer = answer[self._first_rows :]
         self.rows += len(answer)
         if warnings := response.headers.get("lowfold-warnings"):
             self.warnings = list(dict.fromkeys([*self.warnings, *orjson.loads(warnings)]))[:_MAX_WARNINGS]
         self._deliver(answer)
 
-    def _repeated(self, rows: Rows) -> int:
-        return self._first_rows if rows.repeats_first_piece else 0
-
     def _renumbered(self, error: InvalidInputError, rows: Rows) -> InvalidInputError:
         """The server counts rows and lines in the request. The caller counts them in the input."""
         place = _PLACE.match(error.detail)
         if place is None or not self.rows:
             return error
-        shift = self.rows - self._repeated(rows) if place[2].lower() == "row" else rows.lines_left_out
+        repeated = self._first_rows if rows.repeated_bytes else 0
+        shift = self.rows - repeated if place[2].lower() == "row" else rows.lines_left_out
         detail = f"{place[1]}{int(place[3].replace(',', '')) + shift}{error.detail[place.end() :]}"
         return InvalidInputError(detail, error.status, error.request_id)
 

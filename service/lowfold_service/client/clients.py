@@ -140,7 +140,10 @@ class Client(_Connected[httpx.Client]):
     def _take(self, step: Step) -> object:
         if isinstance(step, httpx.Request):
             return self._http.send(step)
-        return step() if callable(step) else time.sleep(step)
+        if callable(step):
+            return step()
+        time.sleep(step)
+        return None
 
     def close(self) -> None:
         self._http.close()

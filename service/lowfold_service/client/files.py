@@ -4,19 +4,19 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
-import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lowfold.errors import InputError
 from lowfold.limits import Limits
 from lowfold_service.client import text_files
-from lowfold_service.client.arrays import ArrowRows, MatrixRows
+from lowfold_service.client.arrays import ArrowRows, MatrixRows, npy_pieces
 from lowfold_service.client.errors import InvalidInputError
-from lowfold_service.client.rows import File, JsonRows, Rows, spans
+from lowfold_service.client.rows import File, JsonRows, Rows
 from lowfold_service.readers import formats, read_table
 from lowfold_service.readers.source import Content, Context, Source, as_utf8, unpacked
 
@@ -75,12 +75,7 @@ def _gathered(batches: Iterator[pa.RecordBatch], size: int) -> Iterator[Rows]:
 
 
 def _npy(content: Content, size: int) -> Iterator[Rows]:
-    if not isinstance(content.data, Path):
-        yield from _whole(content, size)
-        return
-    for span in spans(len(np.load(content.data, "r")), content.size, size):
-        # Mapped anew each time, so that the pages already sent leave this process.
-        yield MatrixRows(np.load(content.data, "r")[span])
+    return npy_pieces(content.data, size) if isinstance(content.data, Path) else _whole(content, size)
 
 
 def _whole(content: Content, _: int) -> Iterator[Rows]:
@@ -92,17 +87,13 @@ def _whole(content: Content, _: int) -> Iterator[Rows]:
 
 
 def _json(content: Content, size: int) -> Iterator[Rows]:
-    """Each row keeps its text. Any other document is left whole, for the server to read or to refuse."""
-    text = content.read()
+    """Any document but a list of rows is left whole, for the server to read or to refuse."""
     try:
-        is_list = content.head.lstrip().startswith(b"[")
-        keys = {"X": text} if is_list else msgspec.json.decode(text, type=dict[str, msgspec.Raw])
-        rows = msgspec.json.decode(keys.pop("X"), type=list[msgspec.Raw])
-    except (msgspec.DecodeError, KeyError, RecursionError):
-        return
-    beside = {key: orjson.Fragment(bytes(raw)) for key, raw in keys.items()}
-    for span in spans(len(rows), len(text), size):
-        yield JsonRows([orjson.Fragment(bytes(row)) for row in rows[span]], **beside)
+        found = msgspec.json.decode(content.read(), type=list[Any] | dict[str, Any])
+    except (msgspec.DecodeError, RecursionError):
+        return iter(())
+    keys = found if isinstance(found, dict) else {"X": found}
+    return JsonRows(keys.pop("X", None), **keys).split(size)
 
 
 _BINARY = {"Parquet": _parquet, "Arrow": _arrow, "npy": _npy, "npz": _whole}

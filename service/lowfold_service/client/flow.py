@@ -4,7 +4,7 @@ So the blocking client and the asynchronous one share all their logic.
 """
 
 import random
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import AsyncIterator, Callable, Generator, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 from urllib.parse import quote
@@ -26,6 +26,8 @@ _LONGEST_PAUSE_SECONDS = 30.0
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 _BROKEN = (httpx.NetworkError, httpx.RemoteProtocolError)
 _PASSING_STATUSES = (502, 503, 504)
+_CHUNK_BYTES = 1 << 19
+_NO_STREAM = httpx.ByteStream(b"")
 
 
 class Session(NamedTuple):
@@ -38,6 +40,20 @@ class Session(NamedTuple):
     extensions: dict[str, Any]
     retries: int
     request_bytes: int
+
+
+class _Chunks(httpx.SyncByteStream, httpx.AsyncByteStream):
+    """httpx copies what is left of a chunk after each write, which is quadratic in the chunk's size."""
+
+    def __init__(self, content: bytes) -> None:
+        self._content = content
+
+    def __iter__(self) -> Iterator[bytes]:
+        return (self._content[at : at + _CHUNK_BYTES] for at in range(0, len(self._content), _CHUNK_BYTES))
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        for chunk in self:
+            yield chunk
 
 
 def blocking(function: Callable[..., T], *args: Any) -> Flow[T]:
@@ -64,6 +80,8 @@ def call(
         extensions=session.extensions,
         **body,
     )
+    if len(content := body.get("content", b"")) > _CHUNK_BYTES:
+        request.stream = _Chunks(content)
     attempt = 0
     while True:
         last = attempt >= session.retries
@@ -74,6 +92,7 @@ def call(
             if last or not (isinstance(error, _NEVER_SENT) or (repeatable and isinstance(error, _BROKEN))):
                 raise _unreachable(session.url, error) from error
         else:
+            response.stream = _NO_STREAM  # Breaks a cycle that would keep both bodies until a collection.
             status = response.status_code
             if response.is_success:
                 return response

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
-from lowfold_service.client import outputs
+from lowfold_service.client import outputs, resources
 from lowfold_service.client.batches import Batches, count_rows
 from lowfold_service.client.flow import Document, Flow, Session, blocking
 from lowfold_service.client.rows import ARROW, JSON, NPY
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 Output: TypeAlias = str | os.PathLike[str] | IO[bytes]
 
 _JSON_ROWS = 100  # Up to here, a prediction is quicker as JSON than as Arrow.
+_USUAL_ROW_VALUES = 50  # A sparse row may hold no more, however many columns there are.
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +119,12 @@ def _into_file(
 ) -> Flow[Written]:
     form = outputs.choose_format(output, format)
     outputs.refuse_same_file(X, output)
+    card = yield from resources.model(session, model)
+    # The wider the answer, the smaller the requests, so that each answer stays of bounded size too.
+    width = card["n_outputs" if operation == "transform" else "n_classes"]
+    width /= card["n_classes"] if query.get("label") is not None else 1
+    share = min(1, min(card["n_columns"], _USUAL_ROW_VALUES) / max(1, width))
+    session = session._replace(request_bytes=int(session.request_bytes * share))
     with outputs.open_output(output) as file, form.writer(file) as write:
 
         def deliver(answer: Any) -> None:
@@ -125,6 +132,6 @@ def _into_file(
             if progress:
                 progress(batches.rows)
 
-        batches = Batches(session, model, operation, query, form.accept, form.decode, deliver)
+        batches = Batches(session, card, operation, query, form.accept, form.decode, deliver)
         yield from batches.run(X)
     return Written(batches.model_id, batches.rows, batches.warnings)

@@ -39,7 +39,7 @@ def with_target(
 
 def _target_keys(y: Any, label_names: Sequence[Any] | None) -> dict[str, Any]:
     """As the HTTP API has them: `y`, or `Y` with `label_names`."""
-    shape = getattr(y, "shape", ())
+    shape = list(getattr(y, "shape", ()))
     if len(shape) == 2 and (shape[1] > 1 or label_names is not None):
         if label_names is None and is_frame(y):
             label_names = list(getattr(y, "column_names", y.columns))

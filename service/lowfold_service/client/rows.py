@@ -7,7 +7,7 @@ import math
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -29,8 +29,8 @@ class Rows:
     media_type: str
     size: int
     """About how many bytes they take in a request."""
-    repeats_first_piece = False
-    """True if the request starts with the rows of the call's first request."""
+    repeated_bytes = 0
+    """If not 0, the request starts with a copy of the call's first request, which is this long."""
     lines_left_out = 0
     """Of a text file, between that first piece and these rows."""
 
@@ -54,7 +54,7 @@ class JsonRows(Rows):
 
     media_type = JSON
 
-    def __init__(self, rows: Any, **beside: Any) -> None:
+    def __init__(self, rows: Any, /, **beside: Any) -> None:
         self.rows, self._beside = rows, beside
         self._count = len(rows) if isinstance(rows, list | tuple) else 1
         if self._count <= _SAMPLED_ROWS:
@@ -78,7 +78,22 @@ class JsonRows(Rows):
         return self._body
 
     def split(self, size: int) -> Iterator[Rows]:
-        return (JsonRows(self.rows[span], **self._beside) for span in spans(self._count, self.size, size))
+        absent = keys_of(self.rows) if self._count > 1 else {}
+        for span in spans(self._count, self.size, size):
+            first, *others = self.rows[span]
+            yield JsonRows([absent | first if isinstance(first, dict) else first, *others], **self._beside)
+
+
+def keys_of(rows: Iterable[Any]) -> dict[Any, None]:
+    """A key that some records lack is a gap in them, but one that a whole request lacks is an error.
+
+    So the first record of a piece is laid over this one, which has every key of the input.
+    """
+    keys: set[Any] = set()
+    for row in rows:
+        if isinstance(row, dict):
+            keys.update(row)
+    return dict.fromkeys(sorted(keys, key=str))
 
 
 class File(Rows):
@@ -93,6 +108,11 @@ class File(Rows):
         return name, cleanup.enter_context(self.path.open("rb")), "application/octet-stream"
 
     def split(self, size: int) -> Iterator[Rows]:
+        with self.path.open("rb") as file:
+            if file.read(6) == b"\x93NUMPY":  # Quicker to send than the readers are to import.
+                from lowfold_service.client.arrays import npy_pieces
+
+                return npy_pieces(self.path, size)
         from lowfold_service.client.files import pieces
 
         return pieces(self, size)

@@ -10,10 +10,13 @@ import re
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
-from lowfold_service.client.rows import CSV, Rows
+import orjson
+
+from lowfold_service.client.rows import CSV, Rows, keys_of
 from lowfold_service.readers.source import HEAD_BYTES, Content
 
-_LEAD_LINES = 400
+_CSV_LEAD_LINES = 256  # More than the server samples.
+_LEAST_LEAD_LINES = 3
 _LONGEST_CELL = 1 << 24  # Past this, a quote counts as never closed, and the server says where.
 _MEDIA_TYPES = {
     "CSV": CSV,
@@ -37,13 +40,13 @@ class _Layout(NamedTuple):
 class _Lines(Rows):
     def __init__(self, layout: _Layout, text: bytes, lines_left_out: int) -> None:
         self._layout, self._text, self.lines_left_out = layout, text, lines_left_out
-        self.media_type, self.size, self.repeats_first_piece = layout.media_type, len(text), bool(layout.lead)
+        self.media_type, self.size, self.repeated_bytes = layout.media_type, len(text), len(layout.lead)
 
     def encode(self) -> bytes:
         return self._layout.lead + self._text
 
     def split(self, size: int) -> Iterator[Rows]:
-        if self.repeats_first_piece:
+        if self.repeated_bytes:
             file, size = io.BytesIO(self._text), max(1, min(size, self.size // 2))
             parts = list(_cut(file, self._layout, size, self.lines_left_out))
             yield from parts if len(parts) > 1 else ()
@@ -55,14 +58,17 @@ def pieces(content: Content, found: str, size: int) -> Iterator[Rows]:
     )
     with content.open() as file:
         lead = _read_lead(file, layout, found == "ARFF")
+        if found == "JSON Lines":
+            lead = _with_every_key(lead, content)
         yield _Lines(layout, lead, 0)
-        yield from _cut(file, layout._replace(lead=lead), size, 0)
+        yield from _cut(file, layout._replace(lead=lead), max(size, 2 * len(lead)), 0)
 
 
 def _read_lead(file: IO[bytes], layout: _Layout, in_header: bool) -> bytes:
     lines: list[bytes] = []
     count = size = 0
-    while count < _LEAD_LINES and (size < HEAD_BYTES or count < 3):
+    wanted = _CSV_LEAD_LINES if layout.media_type == CSV else 0
+    while count < _LEAST_LEAD_LINES or (count < wanted and size < HEAD_BYTES):
         if not (line := _read_rows(file, layout, 1)):
             break
         lines.append(line)
@@ -72,6 +78,22 @@ def _read_lead(file: IO[bytes], layout: _Layout, in_header: bool) -> bytes:
         elif not _NO_ROW.match(line):
             count += 1
     return b"".join(lines)
+
+
+def _with_every_key(lead: bytes, content: Content) -> bytes:
+    first = lead.lstrip().partition(b"\n")[0]
+    if not isinstance(record := _parsed(first), dict):
+        return lead
+    with content.open() as file:
+        return lead.replace(first, orjson.dumps(keys_of(map(_parsed, file)) | record), 1)
+
+
+def _parsed(line: bytes) -> object:
+    """None for a broken line, which the server will report."""
+    try:
+        return orjson.loads(line)
+    except orjson.JSONDecodeError:
+        return None
 
 
 def _cut(file: IO[bytes], layout: _Layout, size: int, lines_left_out: int) -> Iterator[Rows]:

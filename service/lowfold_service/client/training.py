@@ -47,7 +47,7 @@ def _labels_part(labels: str | os.PathLike[str] | None) -> dict[str, Any]:
 
 def _is_multilabel(y: Any, fields: dict[str, Any]) -> bool:
     if y is not None:
-        shape = getattr(y, "shape", ())
+        shape = list(getattr(y, "shape", ()))
         if len(shape) == 2:
             return shape[1] > 1
         first = next((value for value in y if value is not None), None)
@@ -59,6 +59,7 @@ def _is_multilabel(y: Any, fields: dict[str, Any]) -> bool:
 
 def submit(
     session: Session,
+    /,
     X: Any = None,
     y: Any = None,
     *,
@@ -168,6 +169,7 @@ def _without_model(job: Document) -> LowfoldError:
 
 def train(
     session: Session,
+    /,
     X: Any = None,
     y: Any = None,
     *,

@@ -21,7 +21,7 @@ from lowfold_service.client import InvalidInputError, TooLargeError, text_files
 from tests import samples
 from tests.service.client.crops import crops
 
-ROWS = 900
+ROWS = 1100
 SMALL = 12_000
 COLUMNS = ["red", "green", "blue", "soil"]
 
@@ -89,11 +89,11 @@ def test_tables(name, connect, crop_model, tmp_path):
     path.write_bytes(FILES[name](frame))
     same_in_pieces(connect, crop_model, path)
 
-    frame.loc[776, "green"] = np.nan
+    frame.loc[1076, "green"] = np.nan
     path.write_bytes(FILES[name](frame))
     detail = failure(connect(request_bytes=SMALL), crop_model, path)
     assert detail == failure(connect(), crop_model, path)
-    assert detail.startswith("Row 777, column 'green'")
+    assert detail.startswith("Row 1077, column 'green'")
 
 
 @pytest.mark.parametrize(
@@ -136,8 +136,8 @@ def test_a_file_cut_short_is_refused(name, connect, crop_model, tmp_path):
 @pytest.mark.parametrize("fault", [np.nan, np.inf])
 def test_rows_in_memory_have_their_number_in_the_input(form, fault, connect, mmi_model):
     X = samples.single_label(ROWS)[0]
-    X[776, 1] = fault
-    assert failure(connect(request_bytes=SMALL), mmi_model, form(X)).startswith("Row 777")
+    X[1076, 1] = fault
+    assert failure(connect(request_bytes=SMALL), mmi_model, form(X)).startswith("Row 1077")
 
 
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)
@@ -192,11 +192,31 @@ def test_pieces_shrink_until_a_gateway_takes_them(client, connect, crop_model, t
             connect(transport=Gateway(10)).predict(crop_model, rows)
 
 
+def test_a_key_that_few_records_have_is_a_gap_in_the_others(client, connect, crop_model, tmp_path):
+    records = crops(ROWS).drop(columns="green").to_dict("records")
+    assert "lacks" in failure(connect(request_bytes=SMALL), crop_model, records)
+    records[700]["green"] = 1.5
+    (tmp_path / "in.json").write_text(json.dumps(records))
+    (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, records)))
+    expected = client.transform(crop_model, records, missing="impute").features
+    for rows in records, tmp_path / "in.json", tmp_path / "in.jsonl":
+        answer = connect(request_bytes=SMALL).transform(crop_model, rows, missing="impute")
+        assert_allclose(answer.features, expected, atol=1e-9)
+
+
 def test_warnings_of_all_pieces_are_kept_once(connect, crop_model):
     frame = crops(ROWS)
     frame.loc[[400, 800], "soil"] = "peat"
     [warning] = connect(request_bytes=SMALL).predict(crop_model, frame).warnings
     assert "peat" in warning
+
+
+def test_a_wide_answer_comes_in_bounded_pieces(connect, lift_model):
+    X, done = samples.multi_label(ROWS)[0], [0]
+    client = connect(request_bytes=X.nbytes)
+    client.transform_to(lift_model, X, io.BytesIO(), format="npy", progress=done.append)
+    assert done[-1] == ROWS
+    assert np.diff(done).max() * client.model(lift_model)["n_outputs"] * 8 <= X.nbytes
 
 
 READERS = {
