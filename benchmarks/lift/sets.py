@@ -12,6 +12,7 @@ from sklearn.model_selection import KFold
 from lowfold.arrays import Array, Matrix
 
 _SPARSE_BY_NATURE = {"medical", "enron", "bibtex", "tmc2007_500"}
+SMALL_SETS = ["emotions", "scene", "yeast", "medical", "enron"]
 MEASURES = [
     "average precision",
     "Hamming loss",

@@ -15,6 +15,17 @@ _LANES = 128
 
 
 @kernel()
+def encode(features: Array, lows: Array, highs: Array, rows: Array, top: int, codes: Array) -> None:
+    """Spread each feature's range over 0 to `top` (eq. 5), for these `rows`. A constant one becomes 0."""
+    for k in range(len(features)):
+        low = np.float64(lows[k]) / 2  # Halved, so that no range overflows.
+        width = np.float64(highs[k]) / 2 - low
+        factor = top / width if width > 1e-290 else 0.0
+        for i in range(len(rows)):
+            codes[k, i] = (np.float64(features[k, np.uint64(rows[i])]) / 2 - low) * factor + 0.5
+
+
+@kernel()
 def _widen(distances: Array, at: int, value: int, other: int) -> int:
     code = distances.dtype.type
     distances[at] = distance = max(distances[at], code(value - other), code(other - value))
@@ -106,14 +117,16 @@ def close_pairs(feature: Array, bounds: Array, ceiling: Array) -> tuple[Array, A
     for c in range(len(bounds) - 1):
         capacity += (bounds[c + 1] - bounds[c]) * (n_rows - bounds[c + 1] + bounds[c])
     # Only the pages that are written take memory.
-    others, distances = np.empty(capacity, np.int32), np.empty(capacity, feature.dtype)
+    others, distances = np.empty(capacity, np.uint32), np.empty(capacity, feature.dtype)
     count = 0
     for c in range(len(bounds) - 1):
         for i in range(bounds[c], bounds[c + 1]):
+            value, limit = feature[i], ceiling[i]
             for low, high in ((0, bounds[c]), (bounds[c + 1], n_rows)):
                 for j in range(low, high):
-                    others[count], distances[count] = j, abs(feature[i] - feature[j])
-                    count += distances[count] < ceiling[i]
+                    distance = abs(value - feature[np.uint64(j)])
+                    others[np.uint64(count)], distances[np.uint64(count)] = j, distance
+                    count += distance < limit
             starts[i + 1] = count
     return starts, others, distances
 
@@ -123,11 +136,12 @@ def narrow_pairs(starts: Array, others: Array, distances: Array, feature: Array,
     """Add a feature to the listed distances, and drop in place the pairs that reach the ceiling."""
     count = low = 0
     for i in range(len(feature)):
-        high = starts[i + 1]
+        high, value, limit = starts[i + 1], feature[i], ceiling[i]
         for pair in range(low, high):
-            j = others[pair]
-            others[count], distances[count] = j, max(distances[pair], abs(feature[i] - feature[j]))
-            count += distances[count] < ceiling[i]
+            j = others[np.uint64(pair)]
+            distance = max(distances[np.uint64(pair)], abs(value - feature[j]))
+            others[np.uint64(count)], distances[np.uint64(count)] = j, distance
+            count += distance < limit
         low, starts[i + 1] = high, count
 
 
@@ -146,4 +160,39 @@ def totals_with_each(starts: Array, others: Array, distances: Array, rows: Array
                 nearest[k] = min(nearest[k], gap)
         for k in range(n_features):
             totals[k] += nearest[k]
+    return totals
+
+
+@kernel()
+def totals_without_each(codes: Array, bounds: Array, counted: Array) -> Array:
+    """The sum of separations without each feature in turn: a pair's widest gap gives way to its second."""
+    code = codes.dtype.type
+    n_features, n_rows = codes.shape
+    totals, nearest = np.zeros(n_features, np.int64), np.empty(n_features, np.int64)
+    first, second = np.empty(n_rows, codes.dtype), np.empty(n_rows, codes.dtype)
+    for c in range(len(counted)):
+        n_others = n_rows - bounds[c + 1] + bounds[c]
+        others = np.empty((n_features, n_others), codes.dtype)
+        for k in range(n_features):
+            _copy(codes[k], others[k], bounds[c])
+            _copy(codes[k, bounds[c + 1] :], others[k, bounds[c] :], n_rows - bounds[c + 1])
+        for i in range(bounds[c], bounds[c + 1] if counted[c] else 0):
+            first.fill(0)
+            second.fill(0)
+            for k in range(n_features):
+                value, values = codes[k, i], others[k]
+                for j in range(n_others):
+                    gap = max(code(value - values[j]), code(values[j] - value))
+                    first[j], second[j] = max(first[j], gap), max(second[j], min(first[j], gap))
+            closest = first[0]
+            for j in range(n_others):
+                closest = min(closest, first[j])
+            nearest.fill(closest)
+            for j in range(n_others):
+                if second[j] < closest:
+                    for k in range(n_features):
+                        if abs(codes[k, i] - others[k, j]) == first[j]:
+                            nearest[k] = min(nearest[k], second[j])
+            for k in range(n_features):
+                totals[k] += nearest[k]
     return totals

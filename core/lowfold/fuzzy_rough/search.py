@@ -7,10 +7,12 @@ from pydantic import Field
 
 from lowfold.algorithm import Params
 from lowfold.arrays import Array
-from lowfold.fuzzy_rough.kernels import close_pairs, narrow_pairs, totals_with_each
+from lowfold.fuzzy_rough.kernels import close_pairs, narrow_pairs, totals_with_each, totals_without_each
 from lowfold.fuzzy_rough.table import DecisionTable, Dependency
 
 Search: TypeAlias = Literal["ranked", "greedy", "greedy_boundary", "none"]
+
+_LANES = 64  # Constant features pad each row to whole vectors.
 
 
 class ReductParams(Params):
@@ -65,21 +67,24 @@ def _add_best(table: DecisionTable, ranking: Array, ceiling: Array, goal: float)
     No subset separates a row further than all features do, so only the pairs under that ceiling are tracked.
     """
     codes = table.codes[ranking]
-    rows = np.ascontiguousarray(codes.T)
+    rows = np.zeros((codes.shape[1], len(codes) + -len(codes) % _LANES), codes.dtype)
+    rows[:, : len(codes)] = codes.T
     chosen = [0]
-    pairs = close_pairs(codes[0], table.bounds, ceiling)
+    starts, others, distances = close_pairs(codes[0], table.bounds, ceiling)
     while True:
-        gammas = table.gamma(totals_with_each(*pairs, rows, ceiling))
+        gammas = table.gamma(totals_with_each(starts, others, distances, rows, ceiling)[: len(codes)])
         if gammas[chosen[0]] >= goal:  # Adding a chosen feature again changes nothing.
             return ranking[chosen]
         gammas[chosen] = -1
         chosen.append(int(gammas.argmax()))
-        narrow_pairs(*pairs, codes[chosen[-1]], ceiling)
+        narrow_pairs(starts, others, distances, codes[chosen[-1]], ceiling)
 
 
 def _drop_redundant(table: DecisionTable, kept: Array, goal: float) -> Array:
     """Drop each feature without which the goal is still met (eq. 13), the earliest first."""
-    for feature in kept:
+    # A feature that the whole set needs is needed by each subset too.
+    spare = table.gamma(totals_without_each(table.codes[kept], table.bounds, table.counted)) >= goal
+    for feature in kept[spare]:
         rest = kept[kept != feature]
         if len(rest) and table.curve(rest)[-1] >= goal:
             kept = rest

@@ -17,6 +17,9 @@ from lowfold.fuzzy_rough.checking import checked_params
 from lowfold.fuzzy_rough.search import ReductParams, find_reduct
 from lowfold.fuzzy_rough.table import MAX_ROWS, DecisionTable, stratified_rows
 
+_MAX_VALUES = 50_000_000
+_MIN_SAMPLE = 100
+
 
 class _SelectorParams(ReductParams):
     search: Literal["ranked", "greedy"]
@@ -39,7 +42,8 @@ class FuzzyRoughSelector(SelectorMixin, BaseEstimator):
     dependency : {"both", "positive"}, default="both"
         Whether the rows of all classes count, or only those of the greater of two classes.
     max_rows : int, default=5000
-        Above this, dependencies are measured on a stratified sample of about this size.
+        Above this, dependencies are measured on a stratified sample of about this size. A table of
+        over 10,000 columns gets a smaller sample, of about 50 million values.
     random_state : int, RandomState or None, default=0
         Seeds that sample.
 
@@ -86,9 +90,11 @@ class FuzzyRoughSelector(SelectorMixin, BaseEstimator):
             raise InputError("y has only one class; at least two are needed.")
         if params.dependency == "positive" and len(names) > 2:
             raise InputError(f"dependency='positive' needs two classes, and y has {len(names)}. Use 'both'.")
-        rows = stratified_rows(classes, params.max_rows, np.random.default_rng(params.random_state))
-        sample = X[rows].toarray() if issparse(X) else X[rows]
-        table = DecisionTable.build(sample.T.astype(np.float64), classes[rows], params.dependency, np.int32)
+        limit = min(params.max_rows, max(_MIN_SAMPLE, _MAX_VALUES // X.shape[1]))
+        rows = stratified_rows(classes, limit, np.random.default_rng(params.random_state))
+        sample = X[rows].T.astype(np.float64)
+        features = sample.toarray(order="C") if issparse(sample) else np.ascontiguousarray(sample)
+        table = DecisionTable.build(features, classes[rows], params.dependency, np.int32)
         reduct = find_reduct(table, params.search, params)
         self.reduct_, self.dependency_curve_ = reduct.kept, reduct.curve
         self.dependency_ = float(reduct.curve[-1])

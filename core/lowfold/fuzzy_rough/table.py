@@ -6,7 +6,7 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 
 from lowfold.arrays import Array
-from lowfold.fuzzy_rough.kernels import lower_separations, single_totals
+from lowfold.fuzzy_rough.kernels import encode, lower_separations, single_totals
 
 Dependency: TypeAlias = Literal["both", "positive"]
 
@@ -25,15 +25,6 @@ def stratified_rows(classes: Array, limit: int, rng: np.random.Generator) -> Arr
     return np.sort(np.concatenate(list(samples)))
 
 
-def _encode(features: Array, code: type) -> Array:
-    """Spread each feature's range over the integer type (eq. 5). A constant feature becomes 0."""
-    codes = features / 2  # Halved, so that no range overflows.
-    codes -= codes.min(axis=1, keepdims=True)
-    codes /= np.maximum(codes.max(axis=1, keepdims=True), np.finfo(codes.dtype).tiny)
-    codes *= np.iinfo(code).max
-    return np.rint(codes, out=codes).astype(code, order="C")
-
-
 @dataclass(frozen=True)
 class DecisionTable:
     codes: Array  # (features, rows) integers, with rows sorted by class
@@ -47,7 +38,9 @@ class DecisionTable:
         by_size = np.argsort(sizes, kind="stable")  # Large classes last: kernels vectorise over them.
         order = np.argsort(np.argsort(by_size)[classes], kind="stable")
         counted = (by_size == len(sizes) - 1) | (dependency == "both")
-        return cls(_encode(features, code).take(order, axis=1), np.cumsum([0, *sizes[by_size]]), counted)
+        codes: Array = np.empty(features.shape, code)
+        encode(features, features.min(axis=1), features.max(axis=1), order, np.iinfo(code).max, codes)
+        return cls(codes, np.cumsum([0, *sizes[by_size]]), counted)
 
     @property
     def n_features(self) -> int:

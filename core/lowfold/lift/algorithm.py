@@ -8,38 +8,41 @@ from scipy.sparse import csr_array
 from lowfold.algorithm import Algorithm, Prediction, Shape
 from lowfold.arrays import Array, Matrix
 from lowfold.compute import thread_count
-from lowfold.fuzzy_rough.table import MAX_ROWS
 from lowfold.lift.clustering import SHARED_ROWS
 from lowfold.lift.estimator import LIFTClassifier
-from lowfold.lift.labels import SPARSE_VALUES
+from lowfold.lift.labels import SPARSE_VALUES, working_memory
 from lowfold.lift.model import LIFTModel
 from lowfold.lift.params import LIFTParams
-from lowfold.lift.pooling import MAX_POOLED
-from lowfold.lift.training import check_budget
+from lowfold.lift.pooling import pool_size
+from lowfold.lift.scaling import SPARSE_BELOW
+from lowfold.lift.training import check_size
 
 _CURVE_POINTS = 48
 
 
 def _check(params: LIFTParams, shape: Shape) -> None:
-    check_budget(params, shape.classes)
+    check_size(params, shape.rows, shape.classes)
 
 
 def _fit_bytes(params: LIFTParams, shape: Shape) -> int:
     per_label = min(params.max_label_centers, params.max_centers, int(params.ratio * shape.rows) + 2)
     centres = min(params.max_centers, per_label * shape.classes)
-    is_sparse = 4 * shape.stored_values < shape.rows * shape.columns
+    is_sparse = shape.stored_values < SPARSE_BELOW * shape.rows * shape.columns
     data = 48 * shape.stored_values if is_sparse else 8 * (shape.stored_values + shape.rows * shape.columns)
     model = 48 * min(SPARSE_VALUES, centres * shape.columns) if is_sparse else 16 * centres * shape.columns
     pairs = 8 * min(shape.rows, SHARED_ROWS) ** 2
-    per_thread = 16 * shape.rows * per_label + 3 * min(shape.rows, MAX_ROWS) ** 2 + 64 * shape.columns
-    pooled = min(centres, MAX_POOLED) * params.pooling
+    group, at_once = working_memory(shape.rows, per_label, centres)
+    working = min(thread_count(None), shape.classes, at_once) * group
+    pooled = min(centres, pool_size(shape.rows)) * params.pooling
     pooling = 8 * pooled * (12 * pooled + 14 * shape.classes)
     calibration = 200 * min(shape.rows, 2_000) * shape.classes
-    return data + model + pairs + min(thread_count(None), shape.classes) * per_thread + pooling + calibration
+    return data + model + pairs + working + pooling + calibration
 
 
 def _baselines(estimator: LIFTClassifier, X: Matrix, y: Any, held_out: Matrix) -> dict[str, Prediction]:
     """The same parameters but for the reduction, which shows what that costs."""
+    if estimator.reduction == "none":
+        return {}
     unreduced = LIFTClassifier(**estimator.get_params() | {"reduction": "none"})
     return {"unreduced_lift": unreduced.fit(X, y).model_.predict(held_out)}
 

@@ -11,8 +11,8 @@ from scipy.special import expit
 from lowfold.arrays import Array
 
 _MIN_SLOPE = 0.01  # Probabilities rise with scores, even where held-out rows find no signal.
-SHARED_PRECISION = np.array([0.3, 0.3, 1.0])
-OWN_PRECISION = np.array([100.0, 20.0])
+_SHARED_PRECISION = np.array([0.3, 0.3, 1.0])  # of the priors on slope, offset and the weight of base rates
+_OWN_PRECISION = np.array([100.0, 10.0])  # of those on a label's own stretch and shift
 
 
 class HeldOut(NamedTuple):
@@ -32,30 +32,41 @@ class Calibration(NamedTuple):
 
 
 def calibrate(held: HeldOut, prior_log_odds: Array) -> Calibration:
-    n_labels = len(prior_log_odds)
-    ones = np.ones_like(held.scores)
-    terms = np.stack([held.scores, ones, ones * prior_log_odds[:, None]])[:, held.usable]
-    truth = held.truth[held.usable][None]
-    start = np.array([[2.0, 0, 0]])
-    slope, offset, share = _logistic(terms[None], truth, np.ones_like(truth), start, SHARED_PRECISION)[0]
+    n_labels, ones = len(prior_log_odds), np.ones_like(held.scores)
+    luck = ones * _luck(held, prior_log_odds)[:, None]
+    terms = np.stack([held.scores, ones, ones * prior_log_odds[:, None]])[None, :, held.usable]
+    truth, start = held.truth[None, held.usable], np.array([[3.0, 0, 0]])
+    cases = _Cases(terms, luck[None, held.usable], truth, np.ones_like(truth))
+    slope, offset, share = _logistic(cases, start, _SHARED_PRECISION)[0]
     shared = Calibration(np.full(n_labels, max(slope, _MIN_SLOPE)), offset + share * prior_log_odds)
 
     terms = np.stack([shared.log_odds(held.scores.T).T, ones], axis=1)
-    stretch, shift = _logistic(
-        terms, held.truth, held.usable, np.tile([1.0, 0], (n_labels, 1)), OWN_PRECISION
-    ).T
+    cases = _Cases(terms, luck, held.truth, held.usable)
+    stretch, shift = _logistic(cases, np.tile([1.0, 0], (n_labels, 1)), _OWN_PRECISION).T
     return Calibration(np.maximum(shared.slope * stretch, _MIN_SLOPE), shared.intercept * stretch + shift)
 
 
-def _logistic(terms: Array, truth: Array, usable: Array, prior: Array, precision: Array) -> Array:
-    """A batch of logistic regressions with Gaussian priors, by Newton's method with step halving.
+def _luck(held: HeldOut, prior_log_odds: Array) -> Array:
+    """Per label, how far chance has moved its log odds among held-out rows. The curve must not learn that."""
+    rows, positives = held.usable.sum(axis=1), (held.truth & held.usable).sum(axis=1)
+    expected = rows * expit(prior_log_odds)
+    return np.log((positives + 1) / (expected + 1) * (rows - expected + 1) / (rows - positives + 1))
 
-    `terms` is (batch, terms, rows) and `prior` is (batch, terms).
-    """
-    signed = terms * (np.where(truth, 1.0, -1.0) * usable)[:, None]
+
+class _Cases(NamedTuple):
+    terms: Array  # (batch, terms, rows); the others are (batch, rows)
+    offsets: Array
+    truth: Array
+    usable: Array
+
+
+def _logistic(cases: _Cases, prior: Array, precision: Array) -> Array:
+    """A batch of logistic regressions with Gaussian priors, by Newton's method with step shortening."""
+    signs = np.where(cases.truth, 1.0, -1.0) * cases.usable
+    signed, offsets = cases.terms * signs[:, None], cases.offsets * signs
 
     def evaluate(weights: Array) -> tuple[Array, Array]:
-        right = np.maximum(expit((weights[:, None] @ signed)[:, 0]), 1e-300)
+        right = np.maximum(expit((weights[:, None] @ signed)[:, 0] + offsets), 1e-300)
         return right, (weights - prior) ** 2 @ precision / 2 - np.log(right).sum(axis=1)
 
     weights, lengths = prior, np.ones((len(prior), 1))
@@ -85,6 +96,7 @@ def _best_cut(probabilities: Array, truth: Array) -> float:
         return 0.5
     order = np.argsort(-probabilities, kind="stable")
     ranked = np.append(probabilities[order], 0)
+    # Half the truth and half the probability: a rare label has too few positives to go by them alone.
     hits = np.cumsum((truth[order] + ranked[:-1]) / 2)
     f1 = hits / (np.arange(1, len(hits) + 1) + hits[-1])
     best = np.where(ranked[1:] < ranked[:-1], f1, -1).argmax()  # No threshold can part equal probabilities.

@@ -15,14 +15,14 @@ from lowfold.arrays import Array, Matrix
 from lowfold.compute import thread_map
 from lowfold.errors import InputError
 from lowfold.fuzzy_rough.checking import checked_params
+from lowfold.lift.blocks import row_blocks
 from lowfold.lift.model import top_labels
 from lowfold.lift.params import LIFTParams
-from lowfold.lift.points import row_blocks
 from lowfold.lift.training import train
 
 _DEFAULT = LIFTParams()
 _FLOATS = [np.float64, np.float32]
-_ROWS_PER_TASK = 1_024
+_ROWS_PER_TASK = 512
 
 
 class LIFTClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
@@ -124,7 +124,9 @@ class LIFTClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     def transform(self, X: Any, label: int | None = None) -> Array:
         """Distances to the kept centres of all labels, or of the label in that column of y."""
         X = self._checked(X)
-        if label is not None and label not in range(self.model_.n_classes):
+        if label is not None and not (
+            isinstance(label, int | np.integer) and 0 <= label < self.model_.n_classes
+        ):
             raise InputError(f"label must be from 0 to {self.model_.n_classes - 1}.")
         return self.model_.transform(X, label)
 
@@ -165,7 +167,21 @@ class LIFTClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
                 raise InputError("input_features is not equal to feature_names_in_.")
         return np.array(self.model_.feature_names(self.classes_[-self.model_.n_classes :].tolist()), object)
 
+    def _is_clean(self, X: Any) -> bool:
+        """Whether X can skip scikit-learn's checks, which cost more than a row's answer."""
+        if type(X) not in (np.ndarray, csr_array) or not hasattr(self, "model_"):
+            return False
+        return bool(
+            X.dtype in _FLOATS
+            and X.shape[1:] == (self.n_features_in_,)
+            and 0 < X.shape[0] <= _ROWS_PER_TASK
+            and not hasattr(self, "feature_names_in_")
+            and np.isfinite(X if isinstance(X, np.ndarray) else X.data).all()
+        )
+
     def _checked(self, X: Any) -> Matrix:
+        if self._is_clean(X):
+            return X
         check_is_fitted(self, "model_")
         return _matrix(validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False))
 

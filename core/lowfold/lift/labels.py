@@ -1,7 +1,6 @@
 """Learns one label: centres on each side, distances to them, a reduct of those, and an SVM."""
 
-from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,16 +9,18 @@ from scipy.sparse import csr_array
 from lowfold.arrays import Array, Matrix
 from lowfold.fuzzy_rough.search import Reduct, Search, find_reduct
 from lowfold.fuzzy_rough.table import MAX_ROWS, DecisionTable, stratified_rows
+from lowfold.lift.blocks import row_blocks, take_block
 from lowfold.lift.clustering import Clusterer, Clusters
 from lowfold.lift.kernels import roots_transposed
 from lowfold.lift.params import LIFTParams
-from lowfold.lift.points import lay_out, row_blocks, take_block
+from lowfold.lift.points import lay_out
 from lowfold.lift.svm import fit_svm
 
 SPARSE_VALUES = 10_000_000
 """The most non-zeros in all the sparse centres of a model."""
 
 _GROUP_CENTRES = 192
+_WORKING_BYTES = 8 * 2**30
 _BLOCK_ROWS = 2_048
 _SEARCHES: dict[str, Search] = {
     "frr_red": "ranked",
@@ -29,13 +30,16 @@ _SEARCHES: dict[str, Search] = {
 }
 
 
-@dataclass(frozen=True)
-class LabelFit:
-    centres: Matrix  # the kept ones, best first
+class LabelFit(NamedTuple):
+    reduct: Reduct
     is_positive: Array  # per kept centre
     weights: Array
     bias: float
-    reduct: Reduct
+
+
+class Group(NamedTuple):
+    fits: list[LabelFit | None]  # None for a label with nothing to tell apart
+    centres: Matrix  # the kept ones, label by label and best first
 
 
 class _Task(NamedTuple):
@@ -60,6 +64,13 @@ def label_groups(per_side: Array) -> list[Array]:
     return np.split(np.arange(len(per_side)), np.flatnonzero(np.diff(before // size)) + 1)
 
 
+def working_memory(n_rows: int, label_centres: int, all_centres: int) -> tuple[int, int]:
+    """The bytes that a group of labels takes while it is learned, and how many may be learned at once."""
+    features = n_rows * (12 * label_centres + 4 * min(all_centres, _GROUP_CENTRES))
+    size = features + 8 * min(n_rows, MAX_ROWS) ** 2
+    return size, max(1, _WORKING_BYTES // size)
+
+
 class LabelLearner:
     """Learns labels from some `rows` of a table. X and Y hold those rows alone."""
 
@@ -70,30 +81,30 @@ class LabelLearner:
         self._Y, self._rows, self._clusterer, self._params = Y.tocsc(), rows, clusterer, params
         self.per_side = centres_per_side(np.diff(self._Y.indptr), len(rows), params)
 
-    def learn(self, labels: Array) -> list[LabelFit | None]:
-        """None stands for a label with nothing to tell apart."""
+    def learn(self, labels: Array) -> Group:
         tasks = [self._cluster(label) for label in labels if self.per_side[label]]
         if not tasks:
-            return [None] * len(labels)
+            return Group([None] * len(labels), self._blocks[0][1][:0])
         centres = self._clusterer.means([side for task in tasks for side in task.sides])
         if not isinstance(centres, np.ndarray):
             _keep_largest(centres, SPARSE_VALUES // (2 * int(self.per_side.sum())))
         features = self._distances(centres)
-        ends = np.cumsum([sum(len(side.sizes) for side in task.sides) for task in tasks])
-        fits = {
-            task.label: self._fit(task, centres, features, np.arange(low, high))
-            for task, (low, high) in zip(tasks, pairwise([0, *ends]), strict=True)
-        }
-        return [fits.get(label) for label in labels]
+        ends = accumulate((sum(len(side.sizes) for side in task.sides) for task in tasks), initial=0)
+        fits: dict[int, LabelFit] = {}
+        kept: list[int] = []
+        for task, (low, high) in zip(tasks, pairwise(ends), strict=True):
+            if fit := self._fit(task, features[low:high]):
+                fits[task.label] = fit
+                kept.extend(low + fit.reduct.kept)
+        return Group([fits.get(label) for label in labels], centres[np.array(kept, np.intp)])
 
     def _cluster(self, label: int) -> _Task:
         positive = np.zeros(len(self._rows), bool)
         positive[self._Y.indices[self._Y.indptr[label] : self._Y.indptr[label + 1]]] = True
         rng = np.random.default_rng([self._params.random_state, label])
-        sides = (self._rows[positive], self._rows[~positive])
-        return _Task(
-            label, positive, [self._clusterer.clusters(s, self.per_side[label], rng) for s in sides], rng
-        )
+        count = int(self.per_side[label])
+        sides = [self._clusterer.clusters(self._rows[side], count, rng) for side in (positive, ~positive)]
+        return _Task(label, positive, sides, rng)
 
     def _distances(self, centres: Matrix) -> Array:
         """(centres, rows)"""
@@ -103,9 +114,8 @@ class LabelLearner:
             roots_transposed(points.squares(X), features, block.start)
         return features
 
-    def _fit(self, task: _Task, centres: Matrix, features: Array, own: Array) -> LabelFit | None:
-        features = features[own[0] : own[-1] + 1]
-        if (features == features[:, :1]).all():
+    def _fit(self, task: _Task, features: Array) -> LabelFit | None:
+        if not any((feature != feature[0]).any() for feature in features):
             return None
         classes = task.positive.view(np.int8)
         sample = stratified_rows(classes, MAX_ROWS, task.rng)
@@ -114,7 +124,7 @@ class LabelLearner:
         reduct = find_reduct(table, _SEARCHES[self._params.reduction], self._params)
         weights, bias = fit_svm(features[reduct.kept], task.positive, self._params.C)
         is_positive = reduct.kept < len(task.sides[0].sizes)
-        return LabelFit(centres[own[reduct.kept]], is_positive, weights, bias, reduct)
+        return LabelFit(reduct, is_positive, weights, bias)
 
 
 def _keep_largest(centres: csr_array, limit: int) -> None:

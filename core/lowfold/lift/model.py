@@ -11,8 +11,9 @@ from scipy.special import expit
 from lowfold.algorithm import Label, Prediction
 from lowfold.arrays import Array, Matrix
 from lowfold.errors import InputError, InvalidModelError
+from lowfold.lift.blocks import row_blocks, take_block
 from lowfold.lift.calibration import Calibration
-from lowfold.lift.points import Points, bounded, lay_out, row_blocks, take_block
+from lowfold.lift.points import Points, bounded, lay_out
 from lowfold.lift.scaling import Scaler
 from lowfold.lift.scorer import Scorer
 from lowfold.state import State
@@ -36,6 +37,19 @@ class Facts(NamedTuple):
     gammas: Array  # (labels, 2): of all features, of the kept ones
     is_positive: Array  # (centres,) the side of its label that a centre stands for
 
+    @classmethod
+    def from_state(cls, state: State, kept: Array) -> Self:
+        """`kept` counts each label's centres."""
+        counts = state.array("counts", np.int64, len(kept), 3)
+        gammas = state.array("gammas", np.float64, len(kept), 2)
+        if (counts < 0).any() or (counts[:, 2] < kept).any():
+            raise InvalidModelError("A label's count of rows or features is too low.")
+        if (np.diff(gammas, prepend=1, append=0) > 0).any():
+            raise InvalidModelError(
+                "A label's dependencies must lie from 0 to 1, that of all features highest."
+            )
+        return cls(counts, gammas, state.array("is_positive", np.bool_, int(kept.sum())))
+
 
 @dataclass(frozen=True, eq=False)
 class LIFTModel:
@@ -57,7 +71,7 @@ class LIFTModel:
     @cached_property
     def _block_rows(self) -> int:
         width = max(self.scorer.points.count, self.n_classes, 0 if self.scaler.sparse else self.n_columns)
-        return max(64, _BLOCK_VALUES // width // 4 * 4)
+        return max(256, _BLOCK_VALUES // width // 4 * 4)
 
     def transform(self, X: Matrix, label: int | None = None) -> Array:
         """Distances to the kept centres of all labels, or of one."""
@@ -93,7 +107,7 @@ class LIFTModel:
         return self.decide(self.log_odds(X))
 
     def feature_names(self, classes: Sequence[Label], label: int | None = None) -> list[str]:
-        """Such as "calm_pos0": the label, the side of the centre, and its rank among the label's kept ones."""
+        """Such as "calm_pos0": the label, the side of the centre, and its rank within the label."""
         starts = self.scorer.starts
         return [
             f"{classes[index]}_{'pos' if positive else 'neg'}{rank}"
@@ -147,12 +161,12 @@ class LIFTModel:
         thresholds = labels.array("thresholds", np.float64, n_labels)
         if not n_labels or ((thresholds < 0) | (thresholds > 1)).any():
             raise InvalidModelError("A model needs labels, each with a threshold from 0 to 1.")
-        facts = Facts(
-            labels.array("counts", np.int64, n_labels, 3),
-            labels.array("gammas", np.float64, n_labels, 2),
-            labels.array("is_positive", np.bool_, len(scorer.weights)),
-        )
-        return cls(scaler, scorer, calibration, thresholds, facts)
+        if (calibration.slope < 0).any():
+            raise InvalidModelError("Probabilities must rise with scores.")
+        model = cls(scaler, scorer, calibration, thresholds, Facts.from_state(labels, np.diff(scorer.starts)))
+        if extra := state.arrays.keys() - model.to_state().arrays.keys():
+            raise InvalidModelError(f"The array {min(extra)[:80]!r} belongs to no part of the model.")
+        return model
 
 
 def _why_unlearned(positives: int, negatives: int) -> str:

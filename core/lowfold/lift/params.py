@@ -6,6 +6,8 @@ from pydantic import Field
 
 from lowfold.fuzzy_rough.search import ReductParams
 
+MAX_CENTRES = 100_000
+
 
 class LIFTParams(ReductParams):
     ratio: Annotated[
@@ -34,9 +36,11 @@ class LIFTParams(ReductParams):
     ] = 10.0
     max_centers: Annotated[
         int,
-        Field(ge=2, le=100_000, description="The most centres of all labels together; two each at least."),
+        Field(
+            ge=2, le=MAX_CENTRES, description="The most centres of all labels together; two each at least."
+        ),
     ] = 10_000
-    max_label_centers: Annotated[int, Field(ge=2, le=2_048, description="The most centres of one label.")] = (
-        256
-    )
+    max_label_centers: Annotated[
+        int, Field(ge=2, le=2_048, description="The most centres of one label, both sides together.")
+    ] = 256
     random_state: Annotated[int, Field(ge=0, lt=2**32, description="Seeds k-means and sampling.")] = 0

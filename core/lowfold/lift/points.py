@@ -1,6 +1,5 @@
 """Sets of points, laid out so that distances from scaled rows to all of them are quick to measure."""
 
-from collections.abc import Iterator
 from typing import TypeAlias
 
 import numpy as np
@@ -8,35 +7,42 @@ from scipy.sparse import csr_array
 
 from lowfold.arrays import Array, Matrix
 from lowfold.errors import InvalidModelError
-from lowfold.lift.kernels import TILE, Csr, dense_squares, sparse_squares
+from lowfold.lift.kernels import TILE, Csr, by_column, dense_squares, sparse_squares
 from lowfold.state import State
 
 LARGEST = 1e12
 """Bounds scaled values and stored weights, so that no float32 sum of squares or products overflows."""
 
-_COMMON_SHARE = 1 / 16  # A vector of this many values costs about as much as one scattered value.
+_OUTSIDE = "A centre has a value in a column that the model does not have."
+
+
+def plain(array: Array, dtype: type) -> Array:
+    """The array in the one form that kernels are compiled for: contiguous, aligned and writable."""
+    return array if array.dtype == dtype and array.flags.carray else np.array(array, dtype, order="C")
 
 
 def csr_parts(matrix: csr_array, dtype: type) -> Csr:
-    """The arrays of a matrix in the one set of types that kernels are compiled for."""
-    return (
-        matrix.indptr.astype(np.int64),
-        np.require(matrix.indices, np.int32, "CAW"),
-        np.require(matrix.data, dtype, "CAW"),
-    )
+    return plain(matrix.indptr, np.int64), plain(matrix.indices, np.int32), plain(matrix.data, dtype)
+
+
+def as_dense(X: Matrix) -> Array:
+    return X if isinstance(X, np.ndarray) else X.toarray()
+
+
+def as_sparse(X: Matrix) -> csr_array:
+    """X with sorted, distinct columns in each row. The caller's matrix is left as it is."""
+    if isinstance(X, np.ndarray):
+        stored = np.flatnonzero(X != 0)
+        starts = np.searchsorted(stored, np.arange(len(X) + 1) * X.shape[1])
+        return csr_array((X.flat[stored], stored % X.shape[1], starts), X.shape)
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
 
 
 def round_up(size: int, step: int) -> int:
     return -(-size // step) * step
-
-
-def row_blocks(n_rows: int, size: int) -> Iterator[slice]:
-    return (slice(low, low + size) for low in range(0, n_rows, size))
-
-
-def take_block(X: Matrix, block: slice) -> Matrix:
-    """Slicing copies a sparse matrix, so a block that is all of it is not sliced."""
-    return X if block.start == 0 and block.stop >= X.shape[0] else X[block]
 
 
 class DensePoints:
@@ -58,23 +64,13 @@ class DensePoints:
 
 class SparsePoints:
     def __init__(self, points: csr_array) -> None:
-        self.count = points.shape[0]
-        starts, owners, values = csr_parts(points.tocsc(), np.float32)
-        sizes = np.diff(starts)
-        lanes = round_up(self.count, 16)
-        is_common = sizes >= max(1, lanes * _COMMON_SHARE)
-        self._slots = np.where(is_common, np.cumsum(is_common) - 1, -1).astype(np.int32)
-        slots = np.repeat(self._slots, sizes)
-        rare = slots < 0
-        self._common = np.zeros((np.count_nonzero(is_common), lanes), np.float32)
-        self._common[slots[~rare], owners[~rare]] = values[~rare]
-        self._rare = np.concatenate([[0], np.cumsum(sizes * ~is_common)]), owners[rare], values[rare]
-        self._norms = np.bincount(owners, np.square(values, dtype=np.float64), self.count).astype(np.float32)
+        self.count, n_columns = points.shape
+        self._layout = by_column(csr_parts(points, np.float32), n_columns)
 
     def squares(self, rows: csr_array, out: Array | None = None) -> Array:
         """Squared distances, (rows, points)."""
         out = np.empty((rows.shape[0], self.count), np.float32) if out is None else out
-        sparse_squares(csr_parts(rows, np.float32), self._slots, self._common, self._rare, self._norms, out)
+        sparse_squares(csr_parts(rows, np.float32), *self._layout, out)
         return out
 
 
@@ -85,6 +81,21 @@ def lay_out(points: Matrix) -> Points:
     return DensePoints(points) if isinstance(points, np.ndarray) else SparsePoints(points)
 
 
+def mutual_squares(points: Matrix) -> Array:
+    """Squared distances among centres. Sparse ones are far fuller than rows, so BLAS takes most columns."""
+    if isinstance(points, np.ndarray):
+        return DensePoints(points).squares(points)
+    is_common = 32 * np.bincount(points.indices, minlength=points.shape[1]) > points.shape[0]
+    common, rare = points[:, is_common].toarray(), points[:, ~is_common]
+    products = common @ common.T
+    products += (rare @ rare.T).toarray()
+    norms = products.diagonal().copy()
+    products *= -2
+    products += norms
+    products += norms[:, None]
+    return np.maximum(products, 0, out=products)
+
+
 def points_to_state(points: Matrix) -> State:
     if isinstance(points, np.ndarray):
         return State({}, {"values": points})
@@ -93,13 +104,19 @@ def points_to_state(points: Matrix) -> State:
 
 def points_from_state(state: State, count: int, n_columns: int, sparse: bool) -> Matrix:
     if not sparse:
-        return bounded(state, "values", np.float32, count, round_up(n_columns, 4))
+        values = bounded(state, "values", np.float32, count, round_up(n_columns, 4))
+        if values[:, n_columns:].any():
+            raise InvalidModelError(_OUTSIDE)
+        return values
     values = bounded(state, "values", np.float32, None)
     columns = state.array("columns", np.int32, len(values))
     starts = checked_starts(state, count, len(values))
     if ((columns < 0) | (columns >= n_columns)).any():
-        raise InvalidModelError("A centre has a value in a column that the model does not have.")
-    return csr_array((values, columns, starts), shape=(count, n_columns))
+        raise InvalidModelError(_OUTSIDE)
+    points = csr_array((values, columns, starts), shape=(count, n_columns))
+    if as_sparse(points).nnz < len(values):
+        raise InvalidModelError("A centre has two values in one column.")
+    return points
 
 
 def bounded(state: State, name: str, dtype: type, *shape: int | None) -> Array:

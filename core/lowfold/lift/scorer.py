@@ -5,29 +5,29 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import vstack
 
 from lowfold.arrays import Array, Matrix
 from lowfold.errors import InvalidModelError
 from lowfold.lift.kernels import add_label_scores, add_products
-from lowfold.lift.labels import LabelFit
+from lowfold.lift.labels import Group
+from lowfold.lift.params import MAX_CENTRES
 from lowfold.lift.points import Points, bounded, checked_starts, lay_out, points_from_state, points_to_state
 from lowfold.lift.scaling import Scaler
 from lowfold.state import State
 
 
-def gaussians(squares: Array, gamma: float) -> Array:
-    """exp(-gamma d^2), in place."""
-    squares *= np.float32(-gamma)
-    return np.exp(squares, out=squares)
+def similarities(squares: Array) -> Array:
+    """The Cauchy kernel 1 / (1 + d^2), in place. It is a mixture of Gaussians of all widths."""
+    squares += np.float32(1)
+    return np.reciprocal(squares, out=squares)
 
 
 @dataclass(frozen=True)
 class Pool:
-    """A linear model for every label, over Gaussians of the distances to some of the centres."""
+    """A linear model for every label, over the similarities to some of the centres."""
 
     centres: Array  # indices, rising
-    gamma: float
     weights: Array  # (labels, centres) float32
     bias: Array  # (labels,)
 
@@ -35,22 +35,18 @@ class Pool:
         """May overwrite `squares`."""
         if len(self.centres) < squares.shape[1]:
             squares = squares.take(self.centres, axis=1)
-        return gaussians(squares, self.gamma)
+        return similarities(squares)
 
     def to_state(self) -> State:
-        arrays = {"centres": self.centres, "weights": self.weights, "bias": self.bias}
-        return State({}, arrays | {"gamma": np.array([self.gamma])})
+        return State({}, {"centres": self.centres, "weights": self.weights, "bias": self.bias})
 
     @classmethod
     def from_state(cls, state: State, n_labels: int, n_centres: int) -> Self:
         centres = state.array("centres", np.int64, None)
         if (np.diff(centres.clip(-1, n_centres), prepend=-1, append=n_centres) <= 0).any():
             raise InvalidModelError("The pooled centres must be rising indices of centres.")
-        gamma = float(state.array("gamma", np.float64, 1)[0])
-        if not 0 < gamma <= 100:
-            raise InvalidModelError("The width of the pooled Gaussians is out of range.")
         weights = bounded(state, "weights", np.float32, n_labels, len(centres))
-        return cls(centres, gamma, weights, bounded(state, "bias", np.float64, n_labels))
+        return cls(centres, weights, bounded(state, "bias", np.float64, n_labels))
 
 
 @dataclass(frozen=True)
@@ -63,14 +59,13 @@ class Scorer:
     pool: Pool | None = None
 
     @classmethod
-    def join(cls, fits: Sequence[LabelFit | None], X: Matrix) -> Self:
-        """Put the labels' SVMs side by side. X gives the width and form of centres."""
-        learned = [fit for fit in fits if fit]
-        parts = [X[:0], *(fit.centres for fit in learned)]
-        centres = np.vstack(parts) if isinstance(X, np.ndarray) else csr_array(vstack(parts, "csr"))
+    def join(cls, groups: Sequence[Group], share: float) -> Self:
+        """Put the labels' SVMs side by side, each to give that `share` of its label's score."""
+        fits, parts = [fit for group in groups for fit in group.fits], [group.centres for group in groups]
+        centres = np.vstack(parts) if isinstance(parts[0], np.ndarray) else vstack(parts, "csr")
         starts = np.cumsum([0, *(len(fit.weights) if fit else 0 for fit in fits)], dtype=np.int64)
-        weights = np.concatenate([[], *(fit.weights for fit in learned)]).astype(np.float32)
-        bias = np.array([fit.bias if fit else 0.0 for fit in fits])
+        weights = np.concatenate([[], *(share * fit.weights for fit in fits if fit)]).astype(np.float32)
+        bias = np.array([share * fit.bias if fit else 0.0 for fit in fits])
         return cls(centres, lay_out(centres), starts, weights, bias)
 
     def scores(self, X: Matrix) -> Array:
@@ -98,6 +93,8 @@ class Scorer:
     def from_state(cls, state: State, scaler: Scaler) -> Self:
         svm = state.part("svm")
         weights, bias = bounded(svm, "weights", np.float32, None), bounded(svm, "bias", np.float64, None)
+        if len(weights) > MAX_CENTRES:
+            raise InvalidModelError(f"A model can have at most {MAX_CENTRES:,} centres.")
         starts = checked_starts(svm, len(bias), len(weights))
         centres = points_from_state(state.part("centres"), len(weights), len(scaler.offset), scaler.sparse)
         pool = Pool.from_state(state.part("pool"), len(bias), len(weights)) if "pool" in state.meta else None

@@ -23,7 +23,7 @@ def fit_svm(features: Array, positive: Array, C: float) -> tuple[Array, float]:
 
 @kernel(fastmath=_SUMS)
 def _newton(signed: Array, C: float) -> Array:
-    """The loss is a least-squares problem on the rows inside the margin. Solve it until they stay the same."""
+    """Solve least squares on the rows inside the margin, until those rows stay the same."""
     n_terms, n_rows = signed.shape
     weights, slack, inside = np.zeros(n_terms), np.ones(n_rows), np.zeros(n_rows, np.bool_)
     gram, pull = np.zeros((n_terms, n_terms)), np.zeros(n_terms)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,16 +15,18 @@ from lowfold.compute import Map
 from lowfold.errors import InputError
 from lowfold.fuzzy_rough.search import Reduct
 from lowfold.lift import pooling
+from lowfold.lift.blocks import map_in_waves, row_blocks
 from lowfold.lift.calibration import Calibration, HeldOut, calibrate, f1_thresholds
 from lowfold.lift.clustering import Clusterer
-from lowfold.lift.labels import LabelFit, LabelLearner, label_groups
+from lowfold.lift.labels import LabelFit, LabelLearner, label_groups, working_memory
 from lowfold.lift.model import Facts, LIFTModel
 from lowfold.lift.params import LIFTParams
 from lowfold.lift.scaling import Scaler
 from lowfold.lift.scorer import Pool, Scorer
 
 _FOLDS = 5
-_ENOUGH_HELD_OUT = 300
+_BLOCK_ROWS = 512
+_ENOUGH_HELD_OUT = 200  # rows, and as many positives
 _ENOUGH_FOR_F1 = 5_000
 MAX_HELD_OUT_ROWS = 10_000
 MAX_HELD_OUT_SCORES = 2_000_000
@@ -35,7 +37,9 @@ class Trained(NamedTuple):
     reducts: list[Reduct | None]
 
 
-def check_budget(params: LIFTParams, n_labels: int) -> None:
+def check_size(params: LIFTParams, n_rows: int, n_labels: int) -> None:
+    if n_rows < 2:
+        raise InputError("LIFT needs at least 2 rows.")
     if params.max_centers < 2 * n_labels:
         raise InputError(f"max_centers must be at least {2 * n_labels}: two for each of {n_labels} labels.")
 
@@ -43,7 +47,7 @@ def check_budget(params: LIFTParams, n_labels: int) -> None:
 def train(X: Matrix, Y: csr_array, params: LIFTParams, parallel_map: Map, progress: Progress) -> Trained:
     """Y is a boolean matrix of rows by labels, with no stored zeros."""
     n_rows, n_labels = Y.shape
-    check_budget(params, n_labels)
+    check_size(params, n_rows, n_labels)
     progress(0.0, "scaling")
     scaler = Scaler.fit(X, params.scale)
     X = scaler.apply(X)
@@ -88,34 +92,37 @@ class _Run:
         """Pass number `index`: every label's SVM, and a pooled model for each penalty."""
         X, Y = (self.X, self.Y) if len(rows) == self.X.shape[0] else (self.X[rows], self.Y[rows])
         learner, n_labels = LabelLearner(X, Y, rows, self.clusterer, self.params), Y.shape[1]
-        fits, stage = [], "label" if index == self.passes - 1 else "rehearsing label"
-        for fit in chain.from_iterable(self.parallel_map(learner.learn, label_groups(learner.per_side))):
-            fits.append(fit)
-            fraction = (index + 0.9 * len(fits) / n_labels) / self.passes
-            self.progress(fraction, f"{stage} {len(fits)} of {n_labels}")
-        scorer = Scorer.join(fits, X)
-        return (
-            fits,
-            scorer,
-            pooling.fit_pools(scorer, X, Y, penalties, self.parallel_map) if penalties else [],
-        )
+        stage = "label" if index == self.passes - 1 else "rehearsing label"
+        groups, fits = [], []
+        _, at_once = working_memory(len(rows), 2 * learner.per_side.max(), 2 * learner.per_side.sum())
+        for group in map_in_waves(self.parallel_map, learner.learn, label_groups(learner.per_side), at_once):
+            groups.append(group)
+            for fit in group.fits:
+                fits.append(fit)
+                fraction = (index + 0.9 * len(fits) / n_labels) / self.passes
+                self.progress(fraction, f"{stage} {len(fits)} of {n_labels}")
+        scorer = Scorer.join(groups, 1 - pooling.SHARE if penalties else 1)
+        pools = pooling.fit_pools(scorer, X, Y, penalties, self.parallel_map) if penalties else []
+        return fits, scorer, pools
 
     def rehearse(self, folds: list[Array]) -> tuple[HeldOut, list[float]]:
         """Score each fold by a model of the other rows. Also returns the pool's best penalty, if any."""
         penalties = list(pooling.PENALTIES) if self.params.pooling else []
-        scores, usable = [], []
+        scores: list[list[Array]] = []
+        usable = []
         for index, fold in enumerate(folds):
             _, scorer, pools = self.learn(np.delete(np.arange(self.X.shape[0]), fold), penalties, index)
-            scores.append(scorer.scores_with_each(self.X[fold], pools))
+            blocks = (self.X[fold[block]] for block in row_blocks(len(fold), _BLOCK_ROWS))
+            scores.extend(self.parallel_map(partial(scorer.scores_with_each, pools=pools), blocks))
             usable.append(np.tile(np.diff(scorer.starts) > 0, (len(fold), 1)))
         truth = self.Y[np.concatenate(folds)].toarray()
         candidates = [HeldOut(s.T, truth.T, np.concatenate(usable).T) for s in np.concatenate(scores, axis=1)]
-        best = int(np.argmin([_loss(candidate) for candidate in candidates]))
+        best = int(np.argmin([_squared_hinge(candidate) for candidate in candidates]))
         return candidates[best], penalties[best : best + 1]
 
 
-def _loss(held: HeldOut) -> float:
-    return float((np.maximum(0, 2 - np.where(held.truth, 1, -1) * held.scores) ** 2 * held.usable).sum())
+def _squared_hinge(held: HeldOut) -> float:
+    return float((np.maximum(0, 1 - np.where(held.truth, 1, -1) * held.scores) ** 2 * held.usable).sum())
 
 
 def _decision_rule(
