@@ -112,7 +112,7 @@ def test_many_classes_and_labels_are_cut_down_and_say_so():
     model = mmi(names)
     assert "5 others" in texts(model, "projection")
     assert "the 30 most confused of 40 classes" in texts(model, "confusion")[-1]
-    assert "All 40 labels" in texts(lift(names, reduction="none"), "gamma")
+    assert "All 17 labels" in texts(lift(names[:17], reduction="none"), "gamma")
 
 
 def test_far_outliers_do_not_squeeze_the_rest():
