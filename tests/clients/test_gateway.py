@@ -1,58 +1,15 @@
 """The service behind nginx, under a prefix."""
 
 import json
-import shutil
-import subprocess
-from contextlib import contextmanager
 
-import httpx
 import pytest
 
 from tests import samples
+from tests.gateway import nginx
 from tests.parts import redis_server
-from tests.servers import free_port, serve, wait_until
+from tests.servers import serve
 
 pytestmark = pytest.mark.heavy
-
-CONFIG = """
-daemon off; master_process off; pid nginx.pid; events {{}}
-http {{
-  access_log off;
-  client_body_temp_path body; proxy_temp_path proxy;
-  fastcgi_temp_path unused; uwsgi_temp_path unused; scgi_temp_path unused;
-  server {{
-    listen 127.0.0.1:{port};
-    location /lowfold/ {{
-      proxy_pass {upstream}/;
-      proxy_http_version 1.1;
-      proxy_set_header Host $http_host;
-      proxy_set_header X-Forwarded-For $proxy_add_x_forwarded_for;
-      proxy_set_header X-Forwarded-Proto $scheme;
-      proxy_request_buffering off;
-      proxy_read_timeout 3s;
-      client_max_body_size 0;
-    }}
-  }}
-}}
-"""
-
-
-@contextmanager
-def nginx(folder, upstream):
-    program = (
-        shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin") or pytest.skip("Install nginx.")
-    )
-    port = free_port()
-    (folder / "nginx.conf").write_text(CONFIG.format(port=port, upstream=upstream))
-    with subprocess.Popen([program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as process:
-        try:
-            wait_until((folder / "nginx.pid").exists)
-            with httpx.Client(
-                base_url=f"http://127.0.0.1:{port}", headers={"Authorization": "Bearer k"}, timeout=60
-            ) as http:
-                yield http
-        finally:
-            process.terminate()
 
 
 def test_training_and_serving_work_under_a_prefix(tmp_path):
@@ -80,7 +37,7 @@ def test_waits_and_streams_stay_within_the_gateways_timeout(tmp_path):
     with (
         redis_server() as redis,
         serve(tmp_path / "data", redis_url=redis.url, **settings) as server,
-        nginx(tmp_path, server.url) as http,
+        nginx(tmp_path, server.url, timeout=3) as http,
     ):
         job = http.post("/lowfold/jobs?wait=600", json=samples.job("mmi")).json()
         assert job["status"] == "queued"

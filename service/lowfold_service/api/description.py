@@ -2,6 +2,7 @@
 
 import json
 from functools import cache
+from http import HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI
@@ -31,6 +32,8 @@ def _complete(document: dict[str, Any]) -> dict[str, Any]:
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
             operation["responses"].pop("422", None)
+            for status, response in operation["responses"].items():
+                response["description"] = HTTPStatus(int(status)).phrase
             operation["responses"] |= _errors(path)
             if needed_role(method.upper(), path) is not Role.PUBLIC:
                 operation["security"] = [{"key": []}]

@@ -52,6 +52,7 @@ def test_an_alias_guards_its_callers(http, mmi_model, lift_model):
     assert http.post("/models/guarded/predict", json=ROWS).json()["model_id"] == mmi_model
     assert http.put("/aliases/guarded", json={"model_id": lift_model, "force": True}).status_code == 200
     assert http.post("/models/guarded/predict", json=ROWS).json()["model_id"] == lift_model
+    assert f"by its ID, {mmi_model}" in http.delete("/models/guarded").json()["detail"]
     assert http.delete("/aliases/guarded").status_code == 204
     assert http.post("/models/guarded/predict", json=ROWS).status_code == 404
 

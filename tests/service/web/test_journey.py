@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests import samples
-from tests.clients import test_gateway
+from tests.gateway import nginx
 from tests.servers import environment, serve
 from tests.service.web.steps import as_csv, click, copy, give_key, overflows, train, upload
 
@@ -85,12 +85,10 @@ def test_from_upload_to_prediction(request, page, expect, which, algorithm):
     assert "full-one" not in " ".join([curl, python, *addresses])
 
 
-def test_under_a_gateways_prefix(page, expect, tmp_path, monkeypatch):
-    patient = test_gateway.CONFIG.replace("proxy_read_timeout 3s", "proxy_read_timeout 120s")
-    monkeypatch.setattr(test_gateway, "CONFIG", patient)  # On a busy machine, a first plot takes longer.
+def test_under_a_gateways_prefix(page, expect, tmp_path):
     with (
         serve(tmp_path / "data", api_key="k", root_path="/lowfold") as server,
-        test_gateway.nginx(tmp_path, server.url) as gateway,
+        nginx(tmp_path, server.url) as gateway,
     ):
         root = str(gateway.base_url.join("/lowfold"))
         # nginx adds the closing slash itself. Other gateways pass the request on without it.

@@ -20,7 +20,7 @@ router = APIRouter(tags=["aliases"])
 class AliasRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
-    model_id: str
+    model_id: str = Field(description="The model that the alias is to name.")
     force: bool = Field(False, description=_FORCE)
 
 

@@ -19,6 +19,7 @@ from lowfold_service.api.routes.paging import PAGE_SIZE, Cursor, Limit
 from lowfold_service.serving.answers import JSON, dump_json
 from lowfold_store import Page
 from lowfold_store.exchange import export_npz, import_npz
+from lowfold_store.ids import is_id
 
 router = APIRouter(tags=["models"])
 
@@ -88,7 +89,11 @@ def get_model(call: CurrentCall, model: ModelName) -> Response:
 @router.delete("/models/{model}", status_code=204)
 async def delete_model(call: CurrentCall, model: str) -> None:
     """Delete a model by its ID. Refused while an alias points to it."""
-    await asyncio.to_thread(call.services.store.models.delete, model)
+    store = call.services.store
+    if not is_id(model):
+        model_id = await asyncio.to_thread(store.resolve, model)
+        raise InputError(f"{model} is an alias. Delete the alias, and then the model by its ID, {model_id}.")
+    await asyncio.to_thread(store.models.delete, model)
     call.services.cache.forget(model)
 
 
