@@ -5,7 +5,7 @@ import math
 import os
 import secrets
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from lowfold_service.client.errors import (
 from lowfold_service.client.flow import Document, Flow, Session, blocking, document, model_path, segment
 from lowfold_service.client.rows import File, as_rows, is_frame, plain_value
 
+_COLUMN_FIELDS = ("target", "ignore", "features", "categorical")
 _LONG_POLL_SECONDS = 20
 _PROGRESS_SECONDS = 0.2
 _OUTAGE_SECONDS = 60  # Jobs outlive a restart of the server, so waiting for them does too.
@@ -52,9 +53,14 @@ def _is_multilabel(y: Any, fields: dict[str, Any]) -> bool:
             return shape[1] > 1
         first = next((value for value in y if value is not None), None)
         return "label_separator" in fields or (hasattr(first, "__len__") and not isinstance(first, str))
-    target = fields.get("target", [])
-    names = [target] if isinstance(target, str) else target
-    return "label_separator" in fields or len(names) > 1 or any("*" in str(name) for name in names)
+    names = fields.get("target", [])
+    return "label_separator" in fields or len(names) > 1 or any("*" in name for name in names)
+
+
+def _column_names(given: Any) -> list[str]:
+    """One name or several, as text. A frame's may be numbers."""
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return list(map(str, given if several else [given]))
 
 
 def submit(
@@ -90,6 +96,7 @@ def submit(
         The other fields of POST /jobs, such as `params`, `target`, `ignore`, `name` and `dataset_id`.
     """
     fields = {name: value for name, value in fields.items() if value is not None}
+    fields |= {name: _column_names(fields[name]) for name in _COLUMN_FIELDS if name in fields}
     if y is not None and "target" in fields:
         raise InvalidInputError("Give `y` or `target`, not both.")
     fields["algorithm"] = algorithm or ("lift" if labels or _is_multilabel(y, fields) else "mmi")

@@ -52,6 +52,7 @@ def test_storage_or_a_queue_that_cannot_be_used(lowfold, monkeypatch, flags, mes
     assert message in result.err
 
 
+@pytest.mark.heavy
 def test_the_demo_keeps_serving_and_its_curl_lines_work(tmp_path):
     arguments = [sys.executable, "-m", "lowfold_service", "demo", "--port", "0"]
     env = environment(api_key="demo-key,other")

@@ -115,6 +115,12 @@ def test_a_series_names_the_target(client):
         client.train(frame, y)
 
 
+def test_columns_may_be_named_by_numbers_or_an_index(client):
+    frame = pd.DataFrame(X, columns=range(2020, 2025)).assign(crop=CLASSES).rename(columns={"crop": 7})
+    card = client.train(frame, target=7, ignore=frame.columns[3:5], validation=False)
+    assert (card["target"], card["columns"]) == (["7"], ["2020", "2021", "2022"])
+
+
 def test_data_sets_jobs_aliases_and_moving_a_model(client):
     dataset = client.upload(io.BytesIO(crops(60).to_csv(index=False).encode()), name="crops")
     job = client.submit(dataset_id=dataset["id"], target="crop", ignore="remark", validation=False)
@@ -142,7 +148,7 @@ def test_lists_follow_the_cursor(connect, mmi_model, lift_model, monkeypatch):
     client = connect()
     whole = client.models()
     monkeypatch.setattr("lowfold_service.client.resources._PAGE_SIZE", 1)
-    assert client.models() == whole
+    assert client.models()[-len(whole) :] == whole  # Another test's job may have ended since.
     assert len(client.sent) > len(whole) >= 2
 
 
