@@ -1,5 +1,6 @@
 """How people write numbers, gaps, truth values and dates in text. Patterns suit both RE2 and `re`."""
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -45,7 +46,7 @@ def parse_numbers(text: pa.Array, decimal: str | None) -> Array:
     """Floats, with NaN for what is no number in that style. With no style, 1.234 is none."""
     if decimal is None:
         point, comma = parse_numbers(text, "."), parse_numbers(text, ",")
-        return pc.if_else(point == comma, point, None).to_numpy(zero_copy_only=False)
+        return np.where(point == comma, point, np.nan)
     valid = pc.if_else(pc.match_substring_regex(text, NUMBER[decimal]), text, None)
     plain = pc.replace_substring_regex(valid, _GROUPS[decimal], "")
     plain = pc.replace_substring(pc.replace_substring(plain, ",", "."), "\u2212", "-")

@@ -27,6 +27,10 @@ def _kinds(values: Iterable[Any]) -> set[str]:
     return {_kind(of) for of in set(map(type, values)) - {type(None)}}
 
 
+def _is_numeric_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.kind in "iuf"
+
+
 def _odd_cell(name: str, cells: Iterable[tuple[int, Any]], allowed: set[str]) -> InputError:
     """Name the first cell of the rarest kind."""
     by_kind: dict[str, list[tuple[int, Any]]] = {}
@@ -48,7 +52,9 @@ def column_of(name: str, values: Sequence[Any]) -> pa.Array:
     if len(kinds) > 1 or kinds == {"an object"}:
         raise _odd_cell(name, enumerate(values), scalars | {"a list"})
     if kinds == {"a list"}:
-        inner = _kinds(chain.from_iterable(cell for cell in values if cell is not None))
+        # The first item of a numeric array stands for all.
+        lists = (cell[:1] if _is_numeric_array(cell) else cell for cell in values if cell is not None)
+        inner = _kinds(chain.from_iterable(lists))
         if len(inner) > 1 or inner - scalars:
             items = ((row, item) for row, cell in enumerate(values) if cell is not None for item in cell)
             raise _odd_cell(name, items, scalars)

@@ -74,8 +74,8 @@ def binary_format(head: bytes) -> Format | None:
 def text_format(head: bytes, declared: Format | None) -> Format:
     if b"\0" in head:
         raise UnsupportedFormatError(
-            "The data is in no format that lowfold reads. Send CSV, JSON, JSON Lines, ARFF or svmlight "
-            "as UTF-8, or Parquet, Arrow, npy or npz."
+            "The data holds a zero byte, so it is not text, and is in no format that lowfold reads. "
+            "Send CSV, JSON, JSON Lines, ARFF or svmlight as UTF-8, or Parquet, Arrow, npy or npz."
         )
     if _ARFF.match(head):
         return "ARFF"

@@ -19,6 +19,7 @@ from lowfold_service.readers.sparse import checked_csr
 
 _FEATURE_KEYS = ("X", "columns")
 _DATA_KEYS = (*_FEATURE_KEYS, "y", "Y", "label_names")
+_LONG_LIST = 32
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 
 
@@ -43,11 +44,22 @@ def read_lines(content: Content, context: Context) -> Table:
     body = content.read()
     require_depth(body, context.limits)
     rows: list[Any] = []
-    for number, line in enumerate(body.splitlines(), 1):
-        if line.strip():
-            rows.append(decode(line, what=f"Line {number} of the JSON Lines"))
+    lines = body.splitlines()[::-1]  # Each is freed once it is read.
+    del body
+    for number in range(1, len(lines) + 1):
+        if (line := lines.pop()).strip():
+            rows.append(_packed(decode(line, what=f"Line {number} of the JSON Lines")))
             context.limits.require("max_rows", len(rows), "rows")
     return _of_rows(rows, None, context)
+
+
+def _packed(row: Any) -> Any:
+    """A record's embeddings as arrays, which take a quarter of the memory."""
+    if type(row) is dict:
+        for key, value in row.items():
+            if type(value) is list and len(value) > _LONG_LIST and set(map(type, value)) == {float}:
+                row[key] = np.array(value)
+    return row
 
 
 def read_job(body: bytes, context: Context) -> tuple[dict[str, Any], Table | None, Table | None]:

@@ -174,6 +174,14 @@ def test_no_labels_differs_from_unlabelled():
         assert (data.target.classes, data.report["rows_without_target"]) == (["a", "b"], 20)
 
 
+def test_labels_as_words_in_a_table_without_a_decimal_mark():
+    table = Table.of([{"x": 0.5, "a": "yes", "b": "0"}, {"x": 1.5, "a": "N", "b": "1"}])
+    assert label(table, ColumnOptions(target=["a", "b"]), True, Limits()).y.toarray().tolist() == [
+        [1, 0],
+        [0, 1],
+    ]
+
+
 def test_a_group_is_no_feature_and_a_gap_is_a_group_of_its_own():
     data = labelled({"patient": ["p", "q", "p", None, None]}, group="patient")
     assert data.features.names == ["size"]

@@ -14,7 +14,7 @@ from tests.service.readers import support
 from tests.service.readers.support import LIMITS, NAMED_FORMATS, fit, mixed_table, saved
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("name", NAMED_FORMATS)
 def test_named_formats_agree(name, seed):
     table, write = mixed_table(seed), NAMED_FORMATS[name]

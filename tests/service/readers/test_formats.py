@@ -106,6 +106,13 @@ def test_json_faults(body, message):
         fit(body, True)
 
 
+def test_embeddings_in_json_lines():
+    vectors = [[0.5] * 40, [1, *[0.25] * 39], [2] * 40]
+    body = "\r".join(json.dumps({"v": vector, "y": i % 2}) for i, vector in enumerate(vectors))
+    fitted = fit(Source(body.encode(), "application/x-ndjson"), target="y")
+    assert fitted.X.tolist() == fitted.serve(body.replace("\r", "\n")).tolist() == vectors
+
+
 def test_a_job_is_split_into_its_keys_and_tables():
     rows = {"X": [[1], [2]], "y": [[], None]}
     body = json.dumps({"algorithm": "lift", **rows, "validation": rows | {"X": [[3], [4]]}})

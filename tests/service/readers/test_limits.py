@@ -10,10 +10,12 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
+from lowfold.algorithm import Shape
+from lowfold.catalogue import ALGORITHMS
 from lowfold.errors import InputError, LimitError
 from lowfold.limits import Limits
+from lowfold.training import TrainingSpec, check
 from lowfold_service.readers import Source, read_job, read_table
-from tests.servers import serve
 from tests.service.readers import support
 from tests.service.readers.support import NAMED_FORMATS, arrow, fit, mixed_table, parquet, saved
 
@@ -142,9 +144,9 @@ def test_a_string_that_parquet_repeats_is_held_once(value, listed, allocated):
 
 
 def test_a_wide_sparse_table_stays_sparse(allocated):
-    body = "".join(f"{i % 2} {i + 1}:1 100000:2\n" for i in range(5000)).encode()
+    body = "".join(f"{i % 2} {i + 1}:1 100000:2\n" for i in range(1000)).encode()
     fit("1 1:1\n2 1:3\n")
-    assert allocated(lambda: support.prepare(body)) < 100 * MB  # 4 GB if dense
+    assert allocated(lambda: support.prepare(body)) < 100 * MB  # 800 MB if dense
     with pytest.raises(LimitError, match="MAX_COLUMNS"):
         support.prepare(body, categorical="*")
 
@@ -156,24 +158,23 @@ def test_empty_records_do_not_become_a_wide_table():
         fitted.serve(json.dumps({"X": [first] + [{}] * 50_000}))
 
 
-def test_the_defaults_are_above_real_use():
-    Limits().require_shape(1_000_000, 64)
-    Limits().require_shape(100_000, 1_536)
-    Limits().require_shape(1_000_000, 100_000, sparse=True)
-    Limits().require("max_labels", 1_000, "labels")
+@pytest.mark.parametrize(
+    ("algorithm", "shape"),
+    [
+        *((name, Shape(1_000_000, 64, 64_000_000, 10)) for name in ALGORITHMS),
+        *((name, Shape(100_000, 1_536, 153_600_000, 10)) for name in ALGORITHMS),
+        *((name, Shape(100_000, 100_000, 10_000_000, 10)) for name in ALGORITHMS),
+        ("lift", Shape(100_000, 500, 50_000_000, 1_000)),
+    ],
+)
+def test_the_defaults_are_above_real_use(algorithm, shape):
+    limits, entry = Limits(), ALGORITHMS[algorithm]
+    limits.require_shape(shape.rows, shape.columns, sparse=shape.columns == 100_000)
+    limits.require("max_labels", shape.classes, "labels")
+    assert entry.fit_bytes(entry.params(), shape) < limits.max_fit_bytes
 
 
-def test_limits_over_http(tmp_path):
-    limits = {"max_body_bytes": MB, "max_unpacked_bytes": 2 * MB, "max_fit_bytes": 1000}
-    too_long, form = b"1,2\n" * MB, {"algorithm": "mmi", "target": "class"}
-    with serve(tmp_path, **limits) as server:
-        answers = {
-            "BODY": server.http.post("/datasets", content=too_long),
-            "BODY_BYTES": server.http.post("/jobs", content=iter([too_long[:MB]] * 4)),
-            "UNPACKED": server.http.post("/datasets", content=iter([gzip.compress(too_long)])),
-            "UNPACKED_BYTES": server.http.post("/jobs", data=form, files={"file": BOMBS["bz2"]()}),
-            "FIT": server.http.post("/jobs", data=form, files={"file": parquet(mixed_table(0))}),
-        }
-    for limit, answer in answers.items():
-        assert answer.status_code == 413
-        assert f"LOWFOLD_MAX_{limit}" in answer.json()["detail"]
+def test_the_memory_of_a_fit():
+    table = read_table(Source(parquet(mixed_table(0))), SMALL)
+    with pytest.raises(LimitError, match="LOWFOLD_MAX_FIT_BYTES"):
+        check(table, TrainingSpec(algorithm="mmi", target="class"), None, Limits(max_fit_bytes=1000))

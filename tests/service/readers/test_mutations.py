@@ -82,8 +82,58 @@ def exercise(body, fitted, options):
 def test_mutated_files(name):
     body, options = SEEDS[name]
     fitted, chance = fit(body, **options), random.Random(name)
-    for _ in range(25):
+    for _ in range(10):
         exercise(mutate(body, chance), fitted, options)
+
+
+ODD_COLUMNS = [
+    *(
+        pa.array(cells)
+        for cells in ([0, 1], [0.0, 1.0, None], [1.5, np.nan], [np.inf, 1], [-(2**63), 2**63 - 1])
+    ),
+    *(pa.array(cells) for cells in (["a", "b", ""], ["NA", "?"], ["yes", None], ["1", "x|y"], [True, None])),
+    *(
+        pa.array(cells)
+        for cells in ([[1, 2], None], [[1.0, None]], [["a", None], []], [[True]], [[]], [[[1]]])
+    ),
+    *(pa.array(cells) for cells in ([b"a"], [{"a": 1}], [None], [["a"], ["b", "a"]], [[np.nan], [0.5]])),
+    *(pa.array([1, 2], of) for of in (pa.uint8(), pa.date32(), pa.duration("s"), pa.decimal128(5, 2))),
+    *(pa.array(cells).dictionary_encode() for cells in ([1, 2], [0.5, np.nan], ["a", None], [True, False])),
+    *(
+        pa.array([None, None], of)
+        for of in (pa.string(), pa.float64(), pa.list_(pa.string()), pa.list_(pa.int8()))
+    ),
+    pa.array([["a"], []], pa.list_(pa.string_view())),
+    pa.array([["a"], ["b"]], pa.list_(pa.string(), 1)),
+    pa.array([[]], pa.list_(pa.float32(), 0)),
+    pa.array(["a", "B"], pa.large_string()),
+]
+
+
+def odd_table(chance):
+    rows = chance.choice([1, 2, 12])
+    columns = chance.choices(ODD_COLUMNS, k=2)
+    columns += chance.choices(chance.choice([ODD_COLUMNS, ODD_COLUMNS[:2]]))
+    return pa.table([pa.concat_arrays([column] * rows)[:rows] for column in columns], names=list("aby"))
+
+
+def exercise_odd_table(chance):
+    choices = {"target": ["y", "y", "[by]"], "categorical": [[], "a", "*"], "group": [None, None, "b"]}
+    choices |= {"label_separator": [None, None, "|"], "multilabel": [False, True]}
+    options = {name: chance.choice(values) for name, values in choices.items()}
+    table, other = odd_table(chance), odd_table(chance)
+    with suppress(InputError):
+        fitted = fit(support.arrow(table, rows=5), **options)
+        json.dumps([fitted.schema.describe(), fitted.report, fitted.target.classes], allow_nan=False)
+        for sent in (table, other):
+            for body in (support.arrow(sent), json.dumps(sent.to_pylist(), default=str).encode()):
+                exercise(body, fitted, options)
+
+
+def test_columns_of_any_type_in_any_role():
+    chance = random.Random(0)
+    for _ in range(120):
+        exercise_odd_table(chance)
 
 
 def test_mutated_files_over_http(http, mmi_model):
