@@ -10,8 +10,8 @@ from lowfold_service.jobs.loops import Loops
 from lowfold_service.jobs.queues import Queue
 from lowfold_service.jobs.supervisor import end_attempt, give_up_if_spent
 from lowfold_service.settings import Settings
-from lowfold_store import CorruptError, NotFoundError, Store
-from lowfold_store.jobs import Attempt, Ending
+from lowfold_store import CorruptError, NotFoundError, StorageError, Store
+from lowfold_store.jobs import Ending, History
 
 log = logging.getLogger(__name__)
 
@@ -43,9 +43,14 @@ class Sweep:
         )
 
     def recover(self) -> None:
-        # An outage that fails this sweep has silenced the workers too, so it restarts their clocks.
-        before, self._sightings = self._sightings, {}
-        seen = {}
+        try:
+            self._sightings = self._inspect_all()
+        except StorageError:  # This has silenced the workers too, so it restarts their clocks.
+            self._sightings = {}
+            raise
+
+    def _inspect_all(self) -> dict[str, _Sighting]:
+        before, seen = self._sightings, {}
         for job_id in sorted(set(self._jobs.open_ids()) - self._queue.waiting()):
             try:
                 if sighting := contextvars.copy_context().run(self._inspect, job_id, before.get(job_id)):
@@ -53,7 +58,7 @@ class Sweep:
             except (CorruptError, NotFoundError) as error:
                 log.error("A job cannot be run: %s", error, extra={"job_id": job_id})
                 self._jobs.abandon(job_id)
-        self._sightings = seen
+        return seen
 
     def _inspect(self, job_id: str, before: _Sighting | None) -> _Sighting | None:
         job = self._jobs.get(job_id)  # This closes a job whose worker died just after the outcome.
@@ -66,12 +71,12 @@ class Sweep:
             return _Sighting(sign, time.monotonic())
         if history.running and time.monotonic() - before.since < self._settings.lost_after_seconds:
             return before
-        self._requeue(job_id, history.running)
+        self._requeue(job_id, history)
         return None
 
-    def _requeue(self, job_id: str, silent: Attempt | None) -> None:
-        if silent:
+    def _requeue(self, job_id: str, history: History) -> None:
+        if silent := history.running:
             cause = "its worker fell silent, as when it is killed or runs out of memory"
             end_attempt(self._jobs, silent, Ending(cause=cause))
         if not give_up_if_spent(self._jobs, job_id, self._settings.job_attempts):
-            self._queue.put(job_id, first=silent is not None)
+            self._queue.put(job_id, first=history.latest is not None)

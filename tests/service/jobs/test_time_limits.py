@@ -3,21 +3,22 @@ import os
 import pytest
 
 from lowfold_store import Store
+from tests.processes import descendants
 from tests.servers import wait_until
-from tests.service.jobs.deployment import wait_gone
 
 
 @pytest.fixture
 def settings():
-    return {"job_timeout_seconds": 2, "job_retention_seconds": 3, "delete_grace_seconds": 0.5}
+    return {"job_timeout_seconds": 2, "job_retention_seconds": 4, "delete_grace_seconds": 0.5}
 
 
 def test_a_fit_in_native_code_is_stopped_at_its_timeout_and_its_record_expires(service):
-    job_id, gate = service.hold()
+    gate = service.gate()
+    job_id = service.submit(gate.name)
     job = service.ended(job_id)
     assert (job["status"], job["attempts"]) == ("failed", 1)
     assert "2 seconds (job_timeout_seconds)" in job["error"]
-    wait_gone(gate.fit_pid())
+    wait_until(lambda: len(descendants(service.runner.popen.pid)) == 1)
     wait_until(lambda: service.http.get(f"/jobs/{job_id}").status_code == 404)
 
 
