@@ -1,6 +1,7 @@
 """Parquet and Arrow IPC. Both declare their sizes, which are checked before anything is unpacked."""
 
 import struct
+from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
@@ -11,40 +12,50 @@ from pyarrow import types
 from lowfold.arrays import Array
 from lowfold.data import Schema, Table, cells
 from lowfold.errors import InputError
+from lowfold_service.readers.parquet_footer import declared_values
 from lowfold_service.readers.source import HEAD_BYTES, Content, Context
 
 _FILE_MAGIC = b"ARROW1\0\0"
-_DELTAS = frozenset({"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"})
-_PREFIXED_ROWS = 1024
+_FEW_ROWS = 1024
 
 
 def read_parquet(content: Content, context: Context) -> Table:
     with content.open_native() as file:
         metadata = pq.read_metadata(file)
-        groups = [metadata.row_group(i) for i in range(metadata.num_row_groups)]
-        rows = max(metadata.num_rows, sum(max(0, group.num_rows) for group in groups))
-        context.limits.require_shape(rows, metadata.num_columns)
-        leaves = list(metadata.schema)
-        chunks = [(leaf, group.column(i)) for group in groups for i, leaf in enumerate(leaves)]
-        context.require_bytes(sum(max(0, group.total_byte_size) for group in groups))
-        context.require_bytes(8 * rows * len(leaves))
-        context.require_bytes(sum(max(8, leaf.length) * max(0, chunk.num_values) for leaf, chunk in chunks))
-        # As a dictionary, a long string that every row repeats is held once. Arrow cannot read strings
-        # that share prefixes in that way, so they are measured a few rows at a time.
-        prefixed = {leaf.path for leaf, chunk in chunks if not _DELTAS.isdisjoint(chunk.encodings)}
-        strings = {leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY"} - prefixed
-        reader = pq.ParquetFile(file, metadata=metadata, read_dictionary=list(strings), pre_buffer=False)
-        threads = content.size > HEAD_BYTES
-        parts, size = [], 0
-        for i in range(len(groups)):
-            if prefixed:
-                batches = reader.iter_batches(_PREFIXED_ROWS, [i], use_threads=threads)
-            else:
-                batches = reader.read_row_group(i, use_threads=threads).to_batches()
-            for batch in batches:
-                parts.append(batch)
-                context.require_bytes(size := size + batch.get_total_buffer_size())
-    return _table(pa.Table.from_batches(parts) if parts else pa.table({}), context)
+        _require_declared_size(file, metadata, context)
+        # As a dictionary, a long string that every row repeats is held once.
+        strings = [leaf.path for leaf in metadata.schema if leaf.physical_type == "BYTE_ARRAY"]
+        reader = pq.ParquetFile(file, metadata=metadata, read_dictionary=strings, pre_buffer=False)
+        groups, threads = range(metadata.num_row_groups), content.size > HEAD_BYTES
+        try:
+            parts = _measured((reader.read_row_group(i, use_threads=threads) for i in groups), context)
+        except OSError as error:
+            if "Not yet implemented" not in str(error):
+                raise
+            # Arrow cannot do that for delta encodings, so such strings are measured a few rows at a time.
+            reader = pq.ParquetFile(file, metadata=metadata, pre_buffer=False)
+            parts = _measured(map(pa.table, reader.iter_batches(_FEW_ROWS, use_threads=threads)), context)
+    return _table(pa.concat_tables(parts) if parts else pa.table({}), context)
+
+
+def _require_declared_size(file: pa.NativeFile, metadata: pq.FileMetaData, context: Context) -> None:
+    groups, leaves = [metadata.row_group(i) for i in range(metadata.num_row_groups)], list(metadata.schema)
+    rows = max(metadata.num_rows, sum(max(0, group.num_rows) for group in groups))
+    context.limits.require_shape(rows, len(leaves))
+    context.require_bytes(sum(max(0, group.total_byte_size) for group in groups))
+    context.require_bytes(rows * sum(max(8, leaf.length) for leaf in leaves))
+    if listed := [max(8, leaf.length) for leaf in leaves if leaf.max_repetition_level]:
+        end = file.size() - 8  # The footer's length and a magic word follow it.
+        size = int.from_bytes(file.read_at(4, end), "little")
+        context.require_bytes(max(listed) * declared_values(file.read_at(size, end - size)))
+
+
+def _measured(parts: Iterable[pa.Table], context: Context) -> list[pa.Table]:
+    kept, size = [], 0
+    for part in parts:
+        kept.append(part)
+        context.require_bytes(size := size + part.get_total_buffer_size())
+    return kept
 
 
 def read_ipc(content: Content, context: Context) -> Table:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, count, islice
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -29,6 +30,7 @@ _STRAY_COLUMN = re.compile(r"In CSV column #(\d+)")
 _WHOLE = re.compile(r"-?[0-9]+")
 _THREADED_ROWS = 50_000
 _ATTEMPTS = 3  # at parsing numbers, each without one more column
+_Columns: TypeAlias = list[pa.ChunkedArray]
 
 
 def read(content: Content, context: Context) -> Table:
@@ -45,10 +47,8 @@ def read(content: Content, context: Context) -> Table:
     # Arrow takes a quote after a space as part of the cell.
     regular = dialect.delimiter != " " and not (b'"' in head and f'{dialect.delimiter} "'.encode() in head)
     floats = _float_columns(content, dialect, decimal, context.schema)
-    columns = _read_regular(content, dialect, decimal, floats) if regular else None
-    if columns is None:
-        columns = _read_irregular(content, dialect, context)
-    columns = _tidy(columns, dialect, context.schema)
+    parsed = _read_regular(content, dialect, decimal, floats) if regular else None
+    columns = _tidy(parsed or _read_irregular(content, dialect, context), dialect, context.schema)
     decimal = decimal or find_decimal(_marked_cells(columns), dialect.delimiter, trained.decimal)
     return Table.of_columns(columns, Notes(dialect.named, text=True, style=Style(dialect.delimiter, decimal)))
 
@@ -104,7 +104,7 @@ def _is_measurement(cells: tuple[str, ...], decimal: str) -> bool:
 
 def _read_regular(
     content: Content, dialect: Dialect, decimal: str | None, floats: set[int]
-) -> pa.Table | None:
+) -> _Columns | None:
     """Arrow's reader. None if the file needs the more patient one."""
     for attempt in count(1):
         try:
@@ -122,7 +122,7 @@ def _read_regular(
         # A cell of several lines may be a quote that was never closed.
         if column.type == _TEXT and any(_has_byte(chunk, b"\n\r") for chunk in column.chunks):
             return None
-    return columns
+    return columns.columns
 
 
 def _parse(content: Content, dialect: Dialect, decimal: str | None, floats: set[int]) -> pa.Table:
@@ -148,7 +148,7 @@ def _has_byte(text: pa.Array, wanted: bytes) -> bool:
     return data is not None and any(map(data.to_pybytes().__contains__, wanted))
 
 
-def _read_irregular(content: Content, dialect: Dialect, context: Context) -> pa.Table:
+def _read_irregular(content: Content, dialect: Dialect, context: Context) -> _Columns:
     """Python's reader, which allows lines of spaces and spaces before quotes, and counts lines."""
     width, batches, total = len(dialect.names), [], 0
     rows = _even_rows(content, dialect)
@@ -158,7 +158,7 @@ def _read_irregular(content: Content, dialect: Dialect, context: Context) -> pa.
         context.limits.require_shape(total := total + len(batch), width)
     if not batches:
         raise InputError("The data has a header, but no rows.")
-    return pa.Table.from_batches(batches)
+    return pa.Table.from_batches(batches).columns
 
 
 def _even_rows(content: Content, dialect: Dialect) -> Iterator[list[str]]:
@@ -182,13 +182,14 @@ def _even_rows(content: Content, dialect: Dialect) -> Iterator[list[str]]:
             yield cells[:width]
 
 
-def _tidy(columns: pa.Table, dialect: Dialect, schema: Schema | None) -> pa.Table:
+def _tidy(columns: _Columns, dialect: Dialect, schema: Schema | None) -> pa.Table:
     """Name the columns, and leave out empty rows and the empty columns that trailing separators make."""
-    if columns.num_rows < _THREADED_ROWS:
-        tidy = list(map(_narrow, columns.columns))
-    else:
+    if len(columns[0]) < _THREADED_ROWS:
+        tidy = list(map(_narrow, columns))
+    else:  # Each column leaves the list, so that its text is freed once it has become numbers.
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            tidy = list(pool.map(_narrow, columns.columns))
+            tidy = list(pool.map(_narrow, (columns.pop(0) for _ in range(len(columns)))))
+        pa.default_memory_pool().release_unused()
     names = dialect.names
     # In a row without names, a last blank is a gap if the model has a column for it.
     widths = (schema.layout.n_columns, schema.layout.style.width) if schema else ()

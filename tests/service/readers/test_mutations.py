@@ -10,7 +10,8 @@ import pytest
 
 from lowfold.errors import InputError
 from lowfold.limits import Limits
-from lowfold_service.readers import Source, read_job, read_rows
+from lowfold_service.readers import Source, read_job, read_rows, read_table
+from lowfold_service.readers.parquet_footer import declared_values
 from tests.service.readers import support
 from tests.service.readers.support import NAMED_FORMATS, fit, mixed_table, saved
 
@@ -134,6 +135,20 @@ def test_columns_of_any_type_in_any_role():
     chance = random.Random(0)
     for _ in range(120):
         exercise_odd_table(chance)
+
+
+def test_no_byte_of_a_parquet_footer_ends_the_process():
+    body = support.parquet(pa.table({"a": [[0.5]], "b": ["x"]}), store_schema=False)
+    footer = len(body) - 8 - int.from_bytes(body[-8:-4], "little")
+    assert declared_values(body[footer:-8]) == 2
+    refused = 0
+    for at in range(footer, len(body)):
+        for change in (2, 16):
+            try:
+                read_table(Source(body[:at] + bytes([body[at] ^ change]) + body[at + 1 :]), LIMITS)
+            except InputError:
+                refused += 1
+    assert refused > 100
 
 
 def test_mutated_files_over_http(http, mmi_model):
