@@ -24,7 +24,7 @@ def warm_up() -> None:
         MMIProjection(**settings.model_dump(), n_jobs=1).fit(X, y).predict(X)
     # A fit keeps its units only if they help.
     one = np.ones((1, 1))
-    Mapping(one[0], one, Units(one, one, one, one[0])).apply(one)
+    Mapping(one[0], one, Units(one, one, one)).apply(one)
 
 
 ALGORITHM = Algorithm(

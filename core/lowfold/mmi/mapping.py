@@ -10,32 +10,31 @@ import numpy as np
 from lowfold.arrays import Array, Matrix
 from lowfold.compute import kernel
 from lowfold.errors import InputError, InvalidModelError
-from lowfold.mmi.gaussian import VECTOR_MATH, squared_distances
+from lowfold.mmi.gaussian import VECTOR_MATH
 from lowfold.mmi.stored import bounded
 from lowfold.state import State
 
 CHUNK_VALUES = 2**16  # Temporaries of this size stay in the processor's cache.
 MAX_UNITS = 512
 FAR = 1e6  # No centre is this many widths from the mean.
-SILENT = 40  # At this squared distance a unit's response is below float64's rounding error.
+SILENT = 40  # A response of exp(-40) is below float64's rounding error.
 
 
 @dataclass(frozen=True)
 class Units:
-    """Gaussian units exp(-|u - centre|^2), where u = (x - mean) basis."""
+    """Gaussian units exp(-|u - centre|^2), where u = (x - mean) basis, divided by their sum.
+
+    So a row far from every centre goes where the nearest one does, and not to the origin.
+    """
 
     basis: Array  # (columns, r)
     centres: Array  # (units, r)
     weights: Array  # (units, d)
-    offset: Array  # (d,)
 
     @cached_property
-    def _centre_columns(self) -> Array:
-        return self.centres.T.copy()
-
-    def added_to(self, stacked: Array) -> Array:
-        """From rows that hold the linear output and then u, to the whole output."""
-        return _add_units(stacked, self._centre_columns, self.weights, self.offset)
+    def exponents(self) -> tuple[Array, Array]:
+        """(A, b) such that the responses are softmax(u A + b), since |u|^2 cancels in the division."""
+        return np.ascontiguousarray(2 * self.centres.T), -np.square(self.centres).sum(axis=1)
 
 
 @dataclass(frozen=True)
@@ -60,16 +59,14 @@ class Mapping:
         else:
             Y = np.concatenate([self._project(X[rows]) for rows in chunks(*X.shape)])
         if self.units:
-            Y = self.units.added_to(Y)
+            Y = _add_units(Y, *self.units.exponents, self.units.weights)
         if row := _first_overflow(Y):
             raise InputError(f"Row {row} holds values too large to compute with.")
         return Y
 
     def times(self, matrix: Array) -> Self:
         """The mapping whose output is this one's times `matrix`."""
-        units = self.units and replace(
-            self.units, weights=self.units.weights @ matrix, offset=self.units.offset @ matrix
-        )
+        units = self.units and replace(self.units, weights=self.units.weights @ matrix)
         return replace(self, weights=self.weights @ matrix, units=units)
 
     def _project(self, X: Array) -> Array:
@@ -96,7 +93,6 @@ class Mapping:
                 "unit_basis": units.basis,
                 "unit_centres": units.centres,
                 "unit_weights": units.weights,
-                "unit_offset": units.offset,
             }
         return State({"kind": "rbf" if units else "linear"}, arrays)
 
@@ -118,7 +114,6 @@ class Mapping:
             state.array("unit_basis", np.float64, columns, centres.shape[1]),
             centres,
             state.array("unit_weights", np.float64, len(centres), d),
-            state.array("unit_offset", np.float64, d),
         )
         return cls(mean, weights, units)
 
@@ -145,18 +140,28 @@ def _centre_and_project(X: Array, mean: Array, directions: Array) -> Array:
 
 
 @kernel(fastmath=VECTOR_MATH)
-def _add_units(stacked: Array, centres: Array, weights: Array, offset: Array) -> Array:
+def _add_units(stacked: Array, slopes: Array, biases: Array, weights: Array) -> Array:
+    """From rows that hold the linear output and then u, to the whole output."""
     units, d = weights.shape
-    out, distances = np.empty((len(stacked), d)), np.empty(units)
+    out, exponents = np.zeros((len(stacked), d)), np.empty(units)
     for i in range(len(stacked)):
-        squared_distances(stacked[i, d:], centres, distances)
-        for k in range(d):
-            out[i, k] = stacked[i, k] + offset[k]
         for j in range(units):
-            if distances[j] < SILENT:
-                response = np.exp(-distances[j])
+            exponents[j] = biases[j]
+        for k in range(len(slopes)):
+            u = stacked[i, d + k]
+            for j in range(units):
+                exponents[j] += u * slopes[k, j]
+        top, total = -np.inf, 0.0
+        for j in range(units):
+            top = exponents[j] if exponents[j] > top else top
+        for j in range(units):
+            if exponents[j] - top > -SILENT:
+                response = np.exp(exponents[j] - top)
+                total += response
                 for k in range(d):
                     out[i, k] += response * weights[j, k]
+        for k in range(d):
+            out[i, k] = stacked[i, k] + out[i, k] / total
     return out
 
 

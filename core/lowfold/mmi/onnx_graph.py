@@ -3,10 +3,7 @@
 import json
 from collections.abc import Sequence
 
-import numpy as np
-
 from lowfold.arrays import Array
-from lowfold.mmi.mapping import FAR
 from lowfold.mmi.model import MMIModel
 
 OPSET = 13  # Old enough for most runtimes.
@@ -47,28 +44,14 @@ def _steps(model: MMIModel) -> tuple[list[Step], dict[str, Array]]:
     ]
     if units is None:
         return steps, constants
-    constants |= {
-        "basis": units.basis,
-        "low": np.array(-FAR),
-        "high": np.array(FAR),
-        "twice_centres": 2 * units.centres.T,
-        "centre_squares": np.square(units.centres).sum(axis=1),
-        "ones": np.ones((units.basis.shape[1], 1)),
-        "unit_weights": units.weights,
-        "offset": units.offset,
-    }
-    # -|u - c|^2 = 2 u.c - |u|^2 - |c|^2, which needs no array of rows x units x coordinates.
+    slopes, biases = units.exponents
+    constants |= {"basis": units.basis, "slopes": slopes, "biases": biases, "unit_weights": units.weights}
     steps += [
-        ("MatMul", ["centred", "basis"], "unbounded"),
-        ("Clip", ["unbounded", "low", "high"], "u"),
-        ("Mul", ["u", "u"], "u_squared"),
-        ("MatMul", ["u_squared", "ones"], "row_squares"),
-        ("MatMul", ["u", "twice_centres"], "products"),
-        ("Sub", ["products", "row_squares"], "partial"),
-        ("Sub", ["partial", "centre_squares"], "exponents"),
-        ("Exp", ["exponents"], "responses"),
+        ("MatMul", ["centred", "basis"], "u"),
+        ("MatMul", ["u", "slopes"], "products"),
+        ("Add", ["products", "biases"], "exponents"),
+        ("Softmax", ["exponents"], "responses"),
         ("MatMul", ["responses", "unit_weights"], "bend"),
-        ("Add", ["linear", "bend"], "bent"),
-        ("Add", ["bent", "offset"], "features"),
+        ("Add", ["linear", "bend"], "features"),
     ]
     return steps, constants

@@ -15,7 +15,8 @@ class MMIParams(Params):
     criterion: Literal["auto", "quadratic", "cauchy_schwarz", "shannon"] = Field(
         "auto",
         description="The measure of information. `quadratic` and `cauchy_schwarz` are the paper's, with "
-        "orthonormal weights. `auto` maximises `shannon` from several starts, the quadratic optimum included.",
+        "orthonormal weights. `auto` climbs `shannon` from several starts, the quadratic optimum included, "
+        "and keeps to LDA where that does as well.",
     )
     mapping: Literal["linear", "rbf"] = Field(
         "linear", description="`rbf` adds Gaussian units, which lets the projection bend."

@@ -1,12 +1,14 @@
 """Putting the output columns in a stable order and sign, and saying which input columns drive them."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy.special import softmax
 
 from lowfold.arrays import Array
 from lowfold.mmi.mapping import Mapping
 from lowfold.mmi.sampling import Labelled
 from lowfold.mmi.space import between_class
+
+SLOPE_POINTS = 256
 
 
 def stable_rotation(mapping: Mapping, outputs: Labelled, spread: Array) -> Array:
@@ -27,17 +29,19 @@ def stable_rotation(mapping: Mapping, outputs: Labelled, spread: Array) -> Array
 def influence(mapping: Mapping, spread: Array) -> Array:
     """How far a component moves when a column moves by its spread (columns, d), each component at norm 1.
 
-    A non-linear mapping's slope varies, so this is its root mean square over the units' centres, with the
-    sign of its mean.
+    A non-linear mapping's slope varies, so this is its root mean square at points midway between units,
+    with the sign of its mean.
     """
     slopes = mapping.weights * spread[:, None]
     if units := mapping.units:
-        basis, centres = units.basis * spread[:, None], units.centres
-        responses = np.exp(-cdist(centres, centres, "sqeuclidean"))
+        basis, (A, b) = units.basis * spread[:, None], units.exponents
+        points = (units.centres + np.roll(units.centres, 1, axis=0))[:SLOPE_POINTS] / 2
+        responses = softmax(points @ A + b, axis=1)
         for k, weights in enumerate(units.weights.T):
-            local = 2 * ((responses * weights) @ centres - (responses @ weights)[:, None] * centres)
+            local = (responses * (weights - (responses @ weights)[:, None])) @ A.T  # d output / d u
             mean = slopes[:, k] + basis @ local.mean(axis=0)
-            variance = np.sum(basis @ np.atleast_2d(np.cov(local.T, bias=True)) * basis, axis=1)
-            slopes[:, k] = np.copysign(np.sqrt(mean**2 + np.maximum(variance, 0)), mean)
+            scatter = np.linalg.qr(local - local.mean(axis=0), mode="r")
+            variance = np.square(basis @ scatter.T).sum(axis=1) / len(points)
+            slopes[:, k] = np.copysign(np.sqrt(mean**2 + variance), mean)
     slopes /= np.maximum(np.abs(slopes).max(axis=0), 1e-300)
     return (slopes / np.maximum(np.linalg.norm(slopes, axis=0), 1)).astype(np.float32)

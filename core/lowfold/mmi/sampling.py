@@ -137,11 +137,12 @@ def draw_batches(data: Labelled, size: int, count: int, rng: np.random.Generator
 
 
 def first_good(gains: Sequence[Array], weights: Array, margin: float = 1.0) -> int:
-    """The first candidate whose mean gain over held-out rows is within `margin` standard errors of the best."""
+    """The first candidate whose mean held-out gain is within `margin` standard errors of the best."""
     best = max(gains, key=lambda gain: weights @ gain)
     gaps = best - np.array(gains)
     means = gaps @ weights
-    errors = np.sqrt((gaps - means[:, None]) ** 2 @ weights**2)
+    # The last term is one row's worth of doubt, which a rare class's few rows cannot show themselves.
+    errors = np.sqrt((gaps - means[:, None]) ** 2 @ weights**2 + weights.max() ** 2)
     return int(np.argmax(means <= margin * errors))
 
 

@@ -26,7 +26,7 @@ class Sample:
         rng = np.random.default_rng(params.random_state)
         rows = stratified_rows(y, sample_size(Shape(X.shape[0], X.shape[1], X.size, len(priors))), rng)
         self.columns, standard = standardise(take_rows(X, rows))
-        data = Labelled(standard, y[rows], priors)
+        data = Labelled(standard, y[rows].astype(np.intp), priors)
         if len(rows := distinct_rows(standard, data.y, rng)) < len(data.y):
             data = data.take(rows)
         spread = self.columns.spread[self.columns.spread > 0]

@@ -11,6 +11,7 @@ from lowfold.mmi.classifiers.base import REACH
 from lowfold.mmi.clusters import class_clusters
 from lowfold.mmi.gaussian import VECTOR_MATH, decay, f32, squared_distances
 from lowfold.mmi.sampling import Labelled, quotas, resample
+from lowfold.mmi.space import class_means
 from lowfold.mmi.stored import bounded, class_indices
 from lowfold.state import State
 
@@ -46,6 +47,18 @@ class LVQ:
         np.clip(model.prototypes, -REACH, REACH, out=model.prototypes)
         np.clip(model.costs, 0, MAX_COST, out=model.costs)
         return model
+
+    @classmethod
+    def at_means(cls, data: Labelled, rng: np.random.Generator) -> Self:
+        """One untrained prototype at each class's mean: the least noisy classifier when rows are few."""
+        means, n_classes = class_means(data), len(data.priors)
+        variances = np.square(data.X - means[data.y]).mean(axis=0) + 1e-6
+        sharpness = variances.sum() / (2 * variances @ variances)  # Columns with no spread do not count.
+        prototypes = np.ascontiguousarray(np.clip(means.T, -REACH, REACH), np.float32)
+        costs = np.abs(np.log(data.priors)).astype(np.float32)
+        return cls(
+            prototypes, np.arange(n_classes, dtype=np.int32), costs, np.full(1, sharpness, f32), n_classes
+        )
 
     @property
     def size(self) -> int:

@@ -20,6 +20,7 @@ from lowfold.state import State
 
 MAX_DEGREE = 4
 MAX_TERMS = 800
+MAX_COEFFICIENTS = 20_000
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,9 @@ class Polynomial:
         return cls(factors, _logistic_regression(data.with_values(terms)), box)
 
     @staticmethod
-    def degrees(d: int) -> list[int]:
-        return [g for g in range(1, MAX_DEGREE + 1) if g == 1 or comb(d + g, g) <= MAX_TERMS]
+    def degrees(d: int, classes: int) -> list[int]:
+        most = min(MAX_TERMS, MAX_COEFFICIENTS // classes)
+        return [g for g in range(1, MAX_DEGREE + 1) if g == 1 or comb(d + g, g) <= most]
 
     @property
     def size(self) -> int:

@@ -18,6 +18,7 @@ from lowfold.mmi.sampling import Labelled, Split, first_good
 Recipe: TypeAlias = Callable[[Labelled, np.random.Generator], Scorer]
 
 CONFIDENCES = np.array([1.0, 1.3, 0.8, 0.6, 0.45, 0.3, 0.2, 0.1, 0.03], np.float32)
+FEW_IN_CLASS = 64  # Training would fit a boundary to the noise in so few rows.
 KNN_FROM_ROWS = 400  # With fewer, the held-out rows cannot show that neighbours are better.
 
 
@@ -42,13 +43,15 @@ def _recipes(kind: str, data: Labelled) -> list[Recipe]:
     """The candidates, cheapest at prediction first."""
     (rows, d), classes = data.X.shape, len(data.priors)
     if kind == "polynomial":
-        return [partial(Polynomial.fit, degree=degree) for degree in Polynomial.degrees(d)]
+        return [partial(Polynomial.fit, degree=degree) for degree in Polynomial.degrees(d, classes)]
     knn: list[Recipe] = [partial(KNN.fit, neighbours=k) for k in (6, 30)]
     if kind == "knn":
         return knn[::-1]  # Where they tie, more neighbours give smoother probabilities.
     most = min(rows // 12, 64 * classes, MAX_PROTOTYPES // 2 if d <= 2 else MAX_PROTOTYPES)
     sizes = [classes, *(size // 32 * 32 or size for size in (most // 4, most) if size >= 3 * classes)]
     lvq: list[Recipe] = [partial(LVQ.fit, size=size) for size in sizes]
+    if data.counts.min() < FEW_IN_CLASS:
+        lvq.insert(0, LVQ.at_means)
     return lvq + knn if kind == "auto" and rows >= KNN_FROM_ROWS else lvq
 
 

@@ -30,7 +30,7 @@ def rotated_frame(angles: Array) -> Array:
 
 @kernel()
 def angle_gradient(angles: Array, frame: Array, gradient: Array) -> Array:
-    """Carry a gradient with respect to the frame back to the angles. Undoes both arrays' rotation in place."""
+    """Carry a gradient for the frame back to the angles. Undoes both arrays' rotation in place."""
     d, rest = angles.shape
     out = np.zeros((d, rest))
     for a in range(d - 1, -1, -1):

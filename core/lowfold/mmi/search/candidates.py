@@ -27,16 +27,14 @@ class Arena(NamedTuple):
     space: Space
     split: Split
     between: Array
+    axes_per_row: float  # counting rows by their effect, which is less where a few carry much weight
 
     @classmethod
     def of(cls, problem: Problem, scaling: Scaling) -> Self:
         space = problem.space(scaling)
         split = Split.of(space.data, problem.held)
-        return cls(scaling, space, split, between_class(split.fit))
-
-    @property
-    def axes_per_row(self) -> float:
-        return len(self.space.variances) / len(self.split.fit.y)
+        axes_per_row = len(space.variances) * float(np.square(split.fit.weights).sum())
+        return cls(scaling, space, split, between_class(split.fit), axes_per_row)
 
     def on_all_rows(self) -> Self:
         data = self.space.data

@@ -17,8 +17,9 @@ from lowfold.mmi.search.problem import Found, Problem
 
 METRIC_RANK = 16
 ROWS_PER_UNIT = 12
-WIDTH = 0.7
-GAIN = 3.0
+WIDTH = 0.4  # As a share of the distance from a centre to its near neighbours.
+GAIN = 2.0  # The units' spread beside the linear columns'. More means less ridge on the units.
+MARGIN = 1.5  # Standard errors by which the units must beat the linear projection.
 
 
 def bend(problem: Problem, linear: Found, search: Callable[[Problem], Found]) -> tuple[Found, Units | None]:
@@ -43,25 +44,30 @@ def bend(problem: Problem, linear: Found, search: Callable[[Problem], Found]) ->
             scalings=("standard",),
         )
     )
-    if (
-        problem.judge.first_good([problem.judge.gains(found.trial, found.sigma) for found in (linear, bent)])
-        == 0
-    ):
+    gains = [problem.judge.gains(found.trial, found.sigma) for found in (linear, bent)]
+    if problem.judge.first_good(gains, MARGIN) == 0:
         return linear, None
     direct, through_units = np.split(bent.weights, [straight.shape[1]])
     weights = through_units * unit_scale
-    units = Units(metric / width, centres, weights, -unit_means @ weights)
+    units = Units(metric / width, centres, weights - unit_means @ weights)  # The responses sum to 1.
     return bent._replace(weights=straight @ direct * straight_scale, scaling=linear.scaling), units
 
 
 @kernel(fastmath=VECTOR_MATH)
 def _responses(U: Array, centres: Array) -> Array:
+    """What `Units` computes, in float32 and for every unit: (rows, units) from centres (r, units)."""
     out = np.empty((len(U), centres.shape[1]), np.float32)
     for i in range(len(U)):
         row = out[i]
         squared_distances(U[i], centres, row)
+        least, total = np.float32(np.inf), np.float32(0)
         for j in range(len(row)):
-            row[j] = decay(row[j])
+            least = row[j] if row[j] < least else least
+        for j in range(len(row)):
+            row[j] = decay(row[j] - least)
+            total += row[j]
+        for j in range(len(row)):
+            row[j] = row[j] / total if row[j] > 1e-9 else 0  # Denormal products would be slow.
     return out
 
 
@@ -78,7 +84,7 @@ def _project(data: Labelled, weights: Array) -> Labelled:
 
 
 def _place_units(data: Labelled, rng: np.random.Generator) -> tuple[Array, float]:
-    """The centres, in widths, and the width: about the distance from a centre to its near neighbours."""
+    """The centres, in widths, and the width."""
     counts = data.counts
     size = min(MAX_UNITS, max(16, len(data.y) // ROWS_PER_UNIT))
     centres = class_clusters(data, quotas(-(-counts // 2), size, np.sqrt(counts)), rng).centres
