@@ -14,7 +14,7 @@ from lowfold import MMIProjection
 WIDTHS = (1, 2, 4)
 SEEDS = range(3)
 RBF_TARGETS = {"landsat": 87, "letter": 70, "optdigits": 86, "pendigits": 96}
-# NCA needs minutes and 8 GB for each of these. Recorded with scikit-learn 1.9.1 by `peers.accuracy`'s protocol;
+# NCA needs minutes and 8 GB for each of these. Recorded with scikit-learn 1.9.1, scored as in `peers`;
 # `mmi.speed_letter` measures d=2 again.
 RECORDED_NCA_ON_LETTER = {1: 26.6, 2: 49.3, 4: 77.3}
 
@@ -63,7 +63,7 @@ def compare(title: str, named: dict[str, list[sets.Split]]) -> list[Cell]:
             for d in WIDTHS:
                 cell = Cell(name, d, [_peer(peer, name, splits, d) for peer in PEERS], *_ours(splits, d))
                 cells.append(cell)
-                figures = [*cell.peers, np.mean(cell.ours), min(cell.ours), cell.predict]
+                figures = [*cell.peers, float(np.mean(cell.ours)), min(cell.ours), cell.predict]
                 yield [name, d, *("-" if np.isnan(figure) else f"{figure:.1f}" for figure in figures)]
 
     ours = [f"MMI, mean of {len(SEEDS)} seeds", "MMI, worst seed", "MMI's predict"]

@@ -33,11 +33,12 @@ def split(X: Array, y: Array, train: int | float = 0.6, seed: int = 0) -> Split:
 
 
 def bundled(name: str, seed: int = 0) -> Split:
-    return split(*getattr(datasets, f"load_{name}")(return_X_y=True), seed=seed)
+    X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
+    return split(X, y, seed=seed)
 
 
 def label_sets(data: Path, name: str, classes: int, seed: int = 0) -> Split:
-    """A multi-label set's commonest combinations of labels, each as a class, with up to 1,200 training rows."""
+    """A multi-label set's commonest sets of labels, each as a class, with up to 1,200 training rows."""
     with np.load(data / f"{name}.npz") as file:
         X, Y = file["X"], file["Y"]
     _, y, counts = np.unique(np.packbits(Y > 0, axis=1), axis=0, return_inverse=True, return_counts=True)

@@ -1,7 +1,7 @@
 """Fit time at d=2 beside NCA, and the time of a one-row answer. Letter is in `speed_letter`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -9,6 +9,7 @@ from benchmarks import harness
 from benchmarks.mmi import sets
 from benchmarks.mmi.peers import CACHE, accuracy, nca
 from lowfold import MMIProjection
+from lowfold.arrays import Array
 from lowfold.mmi import ALGORITHM
 
 LARGE = ("landsat", "optdigits", "pendigits")
@@ -68,9 +69,12 @@ def _one_row(data: Path) -> Iterator[list[object]]:
     for name, mapping in (("landsat", "linear"), ("landsat", "rbf"), ("letter", "linear")):
         split = sets.public(data, name)
         model = MMIProjection(2, mapping=mapping).fit(split.X, split.y).model_
-        rows = list(split.X_test[:1000, None])
         times = [
-            harness.best_time(lambda f=f, rows=rows: [f(row) for row in rows])
-            for f in (model.transform, model.predict)
+            _microseconds_per_row(answer, split.X_test[:1000]) for answer in (model.transform, model.predict)
         ]
-        yield [f"{name}, {mapping}, {model.classifier.scorer.name}", *(1e6 * t / len(rows) for t in times)]
+        yield [f"{name}, {mapping}, {model.classifier.scorer.name}", *times]
+
+
+def _microseconds_per_row(answer: Callable[[Array], object], X: Array) -> float:
+    rows = list(X[:, None])
+    return 1e6 * harness.best_time(lambda: [answer(row) for row in rows], 10) / len(rows)

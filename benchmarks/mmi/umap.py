@@ -14,14 +14,14 @@ from lowfold.mmi import ALGORITHM
 
 
 def run(data: Path) -> None:
-    from umap import UMAP
+    from umap.umap_ import UMAP
 
     # Both compile first. Without a seed UMAP uses every core, and from 4,096 rows it takes another path.
     ALGORITHM.warm_up()
     warm = sets.public(data, "landsat")
     UMAP(n_epochs=12).fit(warm.X, warm.y).transform(warm.X_test[:50])
 
-    rows = []
+    rows: list[list[Any]] = []
     for name in RBF_TARGETS:
         split = sets.public(data, name)
         rows.append([name, *_measure(UMAP(), split), *_measure(MMIProjection(mapping="rbf"), split)])

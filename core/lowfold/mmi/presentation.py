@@ -40,7 +40,7 @@ def influence(mapping: Mapping, spread: Array) -> Array:
         for k, weights in enumerate(units.weights.T):
             local = (responses * (weights - (responses @ weights)[:, None])) @ A.T  # d output / d u
             mean = slopes[:, k] + basis @ local.mean(axis=0)
-            scatter = np.linalg.qr(local - local.mean(axis=0), mode="r")
+            scatter = np.asarray(np.linalg.qr(local - local.mean(axis=0), mode="r"))
             variance = np.square(basis @ scatter.T).sum(axis=1) / len(points)
             slopes[:, k] = np.copysign(np.sqrt(mean**2 + variance), mean)
     slopes /= np.maximum(np.abs(slopes).max(axis=0), 1e-300)

@@ -41,7 +41,7 @@ class LVQ:
         costs = np.log(per_class[classes] / data.priors[classes])
         d = centres.shape[1]
         sharpness = np.array([min(d / 2, 2) / max(np.median(errors), 1e-3)], np.float32)
-        model = cls(centres.T.copy(), classes.astype(np.int32), f32(costs), sharpness, len(counts))
+        model = cls(centres.T.copy(), classes.astype(np.int32), costs.astype(f32), sharpness, len(counts))
         order = resample(data, min(MAX_STEPS, max(500, 6 * len(data.y))), rng)
         _train(model.prototypes, model.classes, model.costs, sharpness, data.X, data.y, data.priors, order)
         np.clip(model.prototypes, -REACH, REACH, out=model.prototypes)

@@ -92,7 +92,7 @@ def _scores(points: Array, factors: Array, box: Array, coefficients: Array) -> A
 
 
 def _logistic_regression(data: Labelled) -> Array:
-    """Softmax regression on whitened terms. Its first step is the paper's least-squares solution."""
+    """Softmax regression on whitened terms. Whitening makes its first step the least-squares fit."""
     weights, rows = data.weights[:, None], np.arange(len(data.y))
     moments, axes = np.linalg.eigh(data.X.T @ (weights * data.X))
     whitener = axes / np.sqrt(np.maximum(moments, 0) + 1e-4)

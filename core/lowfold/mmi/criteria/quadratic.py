@@ -28,7 +28,8 @@ class Block(NamedTuple):
     @classmethod
     def of(cls, classes: Array, weights: Array) -> Self:
         shares = np.bincount(classes, weights)
-        return cls(classes.astype(np.int32), f32(weights), f32(shares[classes]), float(shares @ shares))
+        own = shares[classes].astype(f32)
+        return cls(classes.astype(np.int32), weights.astype(f32), own, float(shares @ shares))
 
 
 def information(
@@ -51,8 +52,8 @@ def _sum_blocks(
     tasks = [(b, first) for b in range(len(blocks)) for first in range(stride)]
     mix = mix / len(blocks)
     parts = list(map_(lambda task: _pairs(outputs[task[0]], *blocks[task[0]], mix, task[1], stride), tasks))
-    forces = [sum(force for _, force in parts[b : b + stride]) for b in range(0, len(parts), stride)]
-    return sum(potentials for potentials, _ in parts) / len(blocks), forces
+    forces = [np.sum([f for _, f in parts[b : b + stride]], axis=0) for b in range(0, len(parts), stride)]
+    return np.sum([potentials for potentials, _ in parts], axis=0) / len(blocks), forces
 
 
 @kernel(fastmath=VECTOR_MATH)

@@ -50,7 +50,7 @@ class Objective:
     def __call__(self, W: Array, sigma: float) -> tuple[float, Array]:
         outputs = [W.T.astype(np.float32) @ X.T for X in self.rows]
         value, forces = information(self.name, outputs, self.blocks, sigma, self.map)
-        return value, sum(force @ X for force, X in zip(forces, self.rows, strict=True)).T
+        return value, np.sum([force @ X for force, X in zip(forces, self.rows, strict=True)], axis=0).T
 
     def widths(self, W: Array) -> tuple[float, float]:
         """About half the largest distance between outputs, and half the mean distance within a class."""
