@@ -19,7 +19,7 @@ from lowfold.data.options import ColumnOptions
 from lowfold.data.outcomes import Outcomes
 from lowfold.data.table import Table
 from lowfold.data.target import Target, TargetValues, arrange, read_attached
-from lowfold.data.vocabulary import meaning, respellings
+from lowfold.data.vocabulary import meaning, respellings, wording
 from lowfold.errors import InputError
 from lowfold.limits import Limits
 
@@ -208,8 +208,13 @@ def _groups(table: Table, position: int) -> Array:
     if cells.storage(column.type) == "date":
         column = column.cast(pa.string())
     found = cells.without_gap_words(cells.distinct(column, name), table.notes)
-    alone = found.codes < 0
-    return np.where(alone, len(found.values) + alone.cumsum() - 1, found.codes)
+    codes = found.codes
+    if cells.storage(found.values.type) == "string":  # Ann and ann are one group.
+        first: dict[str, int] = {}
+        same = [first.setdefault(wording(text), len(first)) for text in found.values.to_pylist()]
+        codes = found.spread(np.array(same, np.int64), -1)
+    alone = codes < 0
+    return np.where(alone, codes.max() + alone.cumsum(), codes)
 
 
 def _shape(features: Table, classes: int, limits: Limits) -> Shape:

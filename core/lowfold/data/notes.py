@@ -20,6 +20,7 @@ class Notes(Struct, frozen=True):
     named: bool = True  # False if columns are known by position alone
     text: bool = False  # True if cells have no types, so that "1.5" is a number and "?" is a gap
     style: Style = Style()
+    blank_rows: tuple[int, ...] = ()  # of a request: rows of separators alone, which may be gaps or padding
     categorical: tuple[str, ...] = ()
     target: tuple[str, ...] = ()
     # Faults are raised only when the column, or the declared target, is used.

@@ -65,7 +65,17 @@ class Schema:
             return Encoded(X, warnings)
         gaps.require_in_range(X, lambda feature: self.columns[self.layout.owner(feature)])
         X = X if table.block is None else X.copy()
-        return Encoded(X, warnings + self._fill_gaps(X, missing or self.missing))
+        missing = missing or self.missing
+        blank = [] if isinstance(table, Records) else list(table.notes.blank_rows)
+        if not 0 < len(blank) < table.n_rows or missing == "impute" or self._gap_counts.all():
+            return Encoded(X, warnings + self._fill_gaps(X, missing))
+        X[blank] = 0  # They stay until here, so that errors count rows as the caller does.
+        warnings += self._fill_gaps(X, missing)
+        warnings.append(
+            f"Empty rows have no answer: {listing((row + 1 for row in blank), 20)} ({len(blank)} in all). "
+            'Ask for missing="impute" to answer them.'
+        )
+        return Encoded(np.delete(dense(X), blank, axis=0), warnings)
 
     def _matrix(self, table: Table) -> tuple[Matrix, list[str]]:
         if isinstance(table, Records):

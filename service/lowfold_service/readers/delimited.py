@@ -50,7 +50,14 @@ def read(content: Content, context: Context) -> Table:
     parsed = _read_regular(content, dialect, decimal, floats) if regular else None
     columns = _tidy(parsed or _read_irregular(content, dialect, context), dialect, context.schema)
     decimal = decimal or find_decimal(_marked_cells(columns), dialect.delimiter, trained.decimal)
-    return Table.of_columns(columns, Notes(dialect.named, text=True, style=Style(dialect.delimiter, decimal)))
+    table = Table.of_columns(
+        columns, Notes(dialect.named, text=True, style=Style(dialect.delimiter, decimal))
+    )
+    if not (empty := _empty_rows(columns)).any():
+        return table
+    if context.with_target:
+        return Table.of_columns(columns.filter(~empty), table.notes)
+    return table.noting(blank_rows=tuple(np.flatnonzero(empty).tolist()))
 
 
 def _least_width(head: bytes) -> int:
@@ -157,7 +164,7 @@ def _read_irregular(content: Content, dialect: Dialect, context: Context) -> _Co
         batches.append(pa.record_batch(columns, names=default_names(width)))
         context.limits.require_shape(total := total + len(batch), width)
     if not batches:
-        raise InputError("The data has a header, but no rows.")
+        raise InputError("The data has a header, but no rows. curl -d drops line ends; use --data-binary.")
     return pa.Table.from_batches(batches).columns
 
 
@@ -166,7 +173,7 @@ def _even_rows(content: Content, dialect: Dialect) -> Iterator[list[str]]:
     line = dialect.skipped_lines  # the last one read
     with io.TextIOWrapper(content.open(), "utf-8", newline="") as file:
         lines = chain(islice(file, dialect.skipped_lines, None), [_END])
-        for cells, end in split_rows(lines, dialect.delimiter):
+        for cells, end in split_rows(lines, dialect.delimiter, width):
             if cells == [_END]:
                 return
             if cells[-1].endswith(_END):
@@ -183,7 +190,7 @@ def _even_rows(content: Content, dialect: Dialect) -> Iterator[list[str]]:
 
 
 def _tidy(columns: _Columns, dialect: Dialect, schema: Schema | None) -> pa.Table:
-    """Name the columns, and leave out empty rows and the empty columns that trailing separators make."""
+    """Name the columns, and leave out the empty ones that trailing separators make."""
     if len(columns[0]) < _THREADED_ROWS:
         tidy = list(map(_narrow, columns))
     else:  # Each column leaves the list, so that its text is freed once it has become numbers.
@@ -197,9 +204,7 @@ def _tidy(columns: _Columns, dialect: Dialect, schema: Schema | None) -> pa.Tabl
         if not (names[-1].startswith("Unnamed: ") if dialect.named else len(tidy) not in widths):
             break
         tidy, names = tidy[:-1], names[:-1]
-    table = pa.table(tidy, names=names)
-    empty = _empty_rows(table)
-    return table.filter(~empty) if empty.any() else table
+    return pa.table(tidy, names=names)
 
 
 def _empty_rows(table: pa.Table) -> Array:

@@ -35,13 +35,13 @@ class Dialect(NamedTuple):
     sample: list[list[str]]  # the first rows of data
 
 
-def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
-    """The rows that are not empty, without stray spaces."""
+def split_rows(lines: Iterable[str], delimiter: str, blank_width: int = 0) -> Iterator[Row]:
+    """The rows without stray spaces. Empty ones are left out, unless they have `blank_width` cells."""
     if delimiter == " ":
         lines = (line.rstrip() + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     for cells in reader:
-        if any(cells := [cell.strip() for cell in cells]):
+        if any(cells := [cell.strip() for cell in cells]) or 0 < blank_width == len(cells):
             yield Row(cells, reader.line_num)
 
 

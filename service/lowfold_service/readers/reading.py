@@ -48,7 +48,7 @@ def read_job(source: Source, limits: Limits) -> tuple[dict[str, Any], Table | No
     with _refusing_damage("JSON"), ExitStack() as cleanup:
         body = as_utf8(unpacked(source, context, cleanup), context, cleanup).read()
         keys, table, validation = json_tables.read_job(body, context)
-    return keys, table and _checked(table, context), validation and _checked(validation, context)
+    return keys, table and checked(table, context), validation and checked(validation, context)
 
 
 def read_rows(source: Source, schema: Schema, limits: Limits, target: Target | None = None) -> Table:
@@ -78,10 +78,10 @@ def _read(source: Source, context: Context) -> Table:
         if context.labels_xml is not None and found != "ARFF":
             raise InputError(f"`labels` names the labels of an ARFF file, and this is {found}. Use `target`.")
         with _refusing_damage(found):
-            return _checked(_READERS[found](content, context), context)
+            return checked(_READERS[found](content, context), context)
 
 
-def _checked(table: Table, context: Context) -> Table:
+def checked(table: Table, context: Context) -> Table:
     if not table.n_rows or not table.n_columns:
         raise InputError(f"The data has no {'columns' if table.n_rows else 'rows'}.")
     if context.schema is None or not isinstance(table, Records):

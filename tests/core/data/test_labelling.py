@@ -183,6 +183,6 @@ def test_labels_as_words_in_a_table_without_a_decimal_mark():
 
 
 def test_a_group_is_no_feature_and_a_gap_is_a_group_of_its_own():
-    data = labelled({"patient": ["p", "q", "p", None, None]}, group="patient")
+    data = labelled({"patient": ["Ann", "q", "ann ", None, None]}, group="patient")
     assert data.features.names == ["size"]
     assert data.groups[:5].tolist() == [0, 1, 0, 2, 3]

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from lowfold.errors import InputError
-from lowfold_service.readers import Source
-from tests.service.readers.support import fit
+from lowfold_service.readers import Source, read_rows
+from tests.service.readers.support import LIMITS, fit
 
 CLEAN = "width,height,class\n1.5,2000.25,café\n-3.5,4,tea\n0.25,16,café\n7,0.5,tea\n"
 X = [[1.5, 2000.25], [-3.5, 4], [0.25, 16], [7, 0.5]]
@@ -145,9 +145,19 @@ def test_serving_keeps_the_number_style_of_training():
     assert fit("a;class\n1,5;x\n2,5;y\n", target="class").serve("a\n3,5\n").tolist() == [[3.5]]
 
 
-def test_a_row_of_gaps_keeps_its_place_in_the_answer():
-    rows = fit(CLEAN, target="class").serve("width,height\nNA,NA\n,\n1,2\n", missing="impute")
-    assert rows.tolist() == [[0.875, 10], [1, 2]]
+@pytest.mark.parametrize("last", ["1,2\n", '1, "2"\n  \n'])
+def test_no_row_leaves_the_answer_unnoticed(last):
+    fitted, body = fit(CLEAN, target="class"), "width,height\n3,4\n,\n" + last
+    assert fitted.serve(body, missing="impute").tolist() == [[3, 4], [0.875, 10], [1, 2]]
+    X, [warning] = fitted.schema.encode(read_rows(Source(body.encode()), fitted.schema, LIMITS))
+    assert (X.tolist(), warning[:29]) == ([[3, 4], [1, 2]], "Empty rows have no answer: 2 ")
+    with pytest.raises(InputError, match="Row 4, column 'width': the value is missing"):
+        fitted.serve(body + "NA,NA\n")
+
+
+def test_a_file_whose_line_ends_curl_dropped():
+    with pytest.raises(InputError, match="--data-binary"):
+        fit(CLEAN, target="class").serve(CLEAN.replace("\n", ""))
 
 
 @pytest.fixture(scope="module")
