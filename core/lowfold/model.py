@@ -127,9 +127,17 @@ class Model:
     @property
     def interface(self) -> dict[str, Any]:
         """What callers rely on. Two models that differ here cannot stand in for each other."""
-        # Label-specific features differ in number from fit to fit, so the labels give the width.
-        width = len(self.classes) if self.target.multilabel else len(self.feature_names())
-        return {"algorithm": self.algorithm.name, "columns": list(self.schema.columns), "output_width": width}
+        special = self.schema.layout.special
+        kinds = {self.schema.columns[i]: type(column).__name__.lower() for i, column in special.items()}
+        # Label-specific features differ in number from fit to fit, so there the labels stand for them.
+        outputs = sorted(self.class_names) if self.target.multilabel else len(self.feature_names())
+        return {
+            "algorithm": self.algorithm.name,
+            "columns": list(self.schema.columns),
+            "column_types": kinds,
+            "output_width": outputs,
+            "number_of_classes": len(self.classes),
+        }
 
     @property
     def summary(self) -> dict[str, Any]:

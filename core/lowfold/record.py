@@ -20,5 +20,5 @@ class TrainingRecord(BaseModel):
     fit_seconds: FiniteFloat = Field(description="The final fit, without validation.")
     data_report: dict[str, Any] = Field(description="Rows without a target, dropped columns and filled gaps.")
     metrics: HeldOutMetrics | None
-    metrics_note: str | None = Field(description="Why there are no metrics.")
+    metrics_note: str | None = Field(description="Why there are no metrics, or what they leave out.")
     versions: dict[str, str] = Field(description="The libraries that trained it.")

@@ -13,7 +13,7 @@ from lowfold.arrays import Array, Matrix
 from lowfold.catalogue import ALGORITHMS
 from lowfold.data import ColumnOptions, Labelled, Schema, Table, label
 from lowfold.errors import InputError, LimitError
-from lowfold.evaluation import evaluate, held_out_rows, prior_baseline
+from lowfold.evaluation import count_distinct, evaluate, held_out_rows, prior_baseline
 from lowfold.limits import GIB, Limits
 from lowfold.model import Model
 from lowfold.record import HeldOutMetrics, TrainingRecord
@@ -66,7 +66,7 @@ def train(
     metrics, note = None, None
     if validation is None and spec.validation:
         try:
-            metrics = run.score_on_split(data, X, spec)
+            metrics, note = run.score_on_split(data, X, spec)
         except InputError as error:
             note = f"No held-out metrics: {error}"
     elif validation is None:
@@ -135,11 +135,15 @@ class _Run:
     def fit(self, X: Matrix, y: Any, phase: str, until: float) -> Any:
         return self.estimator(phase, until).fit(X, y)
 
-    def score_on_split(self, data: Labelled, X: Matrix, spec: TrainingSpec) -> HeldOutMetrics:
+    def score_on_split(
+        self, data: Labelled, X: Matrix, spec: TrainingSpec
+    ) -> tuple[HeldOutMetrics, str | None]:
         seed = self.params.model_dump().get("random_state") or 0
         mask = held_out_rows(X, data.y, data.groups, spec.validation_fraction, seed)
         if mask is None:
-            raise InputError("there are too few distinct rows or groups to hold some out.")
+            raise InputError(
+                "there are too few distinct rows or groups, or too few of a second class, to hold some out."
+            )
         train_rows, test_rows = np.flatnonzero(~mask), np.flatnonzero(mask)
         schema, X_train = _fit_and_encode(data.features, train_rows, spec)
         y_train = data.y[train_rows]
@@ -148,7 +152,8 @@ class _Run:
         X_test = schema.encode(data.features.take(test_rows), "impute").X
         held = _HeldOut(X_test, data.y[test_rows], list(data.target.classes))
         estimator = self.fit(X_train, y_train, "validating", until=0.35)
-        return self.score(estimator, X_train, y_train, held, "split", until=0.55)
+        metrics = self.score(estimator, X_train, y_train, held, "split", until=0.55)
+        return metrics, _caveats(metrics, count_distinct(X[test_rows]))
 
     def score(
         self,
@@ -169,6 +174,20 @@ class _Run:
                 name: evaluate(held.y, guess, held.classes).scores for name, guess in baselines.items()
             },
         )
+
+
+def _caveats(metrics: HeldOutMetrics, distinct_rows: int) -> str | None:
+    notes = []
+    if unscored := sum(not item.support for item in metrics.per_class):
+        notes.append(
+            f"{unscored} classes or labels are too rare to have a held-out row, and were not scored."
+        )
+    if distinct_rows < metrics.rows / 2:
+        notes.append(
+            f"Only {distinct_rows:,} of the held-out rows are distinct, and none is among the training rows. "
+            "The scores are for new combinations of values; repeats of training rows will score higher."
+        )
+    return " ".join(notes) or None
 
 
 def _fit_and_encode(features: Table, rows: Array, options: ColumnOptions) -> tuple[Schema, Matrix]:

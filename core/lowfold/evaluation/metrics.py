@@ -11,11 +11,13 @@ from sklearn.metrics import roc_auc_score
 
 from lowfold.algorithm import Label, Prediction
 from lowfold.arrays import Array
+from lowfold.errors import InputError
 
 Scores: TypeAlias = dict[str, FiniteFloat]
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 
 _LEAST_PROBABILITY = 1e-15  # Keeps log loss finite.
+_SPARE_LABELS = 100
 _CHUNK_VALUES = 1 << 20
 
 
@@ -38,11 +40,16 @@ class Evaluation(BaseModel):
 
 def evaluate(y: Any, prediction: Prediction, classes: Sequence[Label]) -> Evaluation:
     """Score a prediction. `classes` may go on past those of the model, which then never predicts them."""
-    padding = (0, 0), (0, len(classes) - prediction.probabilities.shape[1])
-    probabilities = np.pad(prediction.probabilities, padding)
-    if sparse.issparse(y):
-        return _multi_label(y.toarray() > 0, probabilities, np.pad(prediction.chosen, padding), classes)
-    return _single_label(y, probabilities, prediction.chosen, classes)
+    if not sparse.issparse(y):
+        return _single_label(y, *prediction, classes)
+    known = prediction.probabilities.shape[1]
+    if (unseen := len(classes) - known) > known + _SPARE_LABELS:
+        raise InputError(
+            f"The rows have {unseen:,} labels that the model lacks, against its {known:,}. "
+            "Is the target in the right column?"
+        )
+    probabilities, chosen = (np.pad(part, ((0, 0), (0, unseen))) for part in prediction)
+    return _multi_label((y > 0).toarray(), probabilities, chosen, classes)
 
 
 def prior_baseline(y: Any, n_rows: int) -> dict[str, Prediction]:
@@ -56,13 +63,14 @@ def prior_baseline(y: Any, n_rows: int) -> dict[str, Prediction]:
 
 def _single_label(y: Array, probabilities: Array, chosen: Array, classes: Sequence[Label]) -> Evaluation:
     hits, support, predicted = (np.bincount(v, minlength=len(classes)) for v in (y[y == chosen], y, chosen))
-    given_to_truth = probabilities[np.arange(len(y)), y]
+    known = y < probabilities.shape[1]
+    given_to_truth = probabilities[np.arange(len(y)), y * known] * known
     scores = {
         "accuracy": hits.sum() / len(y),
         "balanced_accuracy": np.mean(hits[support > 0] / support[support > 0]),
         "log_loss": -np.log(np.maximum(given_to_truth, _LEAST_PROBABILITY)).mean(),
     }
-    if len(classes) == 2 and support.all():
+    if len(classes) == probabilities.shape[1] == 2 and support.all():
         scores["auc"] = roc_auc_score(y, probabilities[:, 1])
     cells, counts = np.unique(y.astype(np.int64) * len(classes) + chosen, return_counts=True)
     confusion = np.column_stack([*np.divmod(cells, len(classes)), counts]).tolist()

@@ -8,28 +8,39 @@ from scipy.sparse.csgraph import connected_components
 
 from lowfold.arrays import Array, Matrix
 
-MIN_HELD_OUT = 5  # Fewer rows than this say nothing about a model.
+MIN_HELD_OUT = 5  # Fewer distinct rows than this say nothing about a model.
 MAX_HELD_OUT = 20_000  # Enough to know an accuracy to a third of a point.
+_MOST_HELD_OUT = 0.75  # Large groups can overshoot the fraction.
 _CHUNK_VALUES = 1 << 16
 
 
 def held_out_rows(X: Matrix, y: Any, groups: Array | None, fraction: float, seed: int) -> Array | None:
     """Choose about `fraction` of the rows, as a mask, or None if no useful split exists.
 
-    Every class or label keeps at least one row on the training side.
+    Every class or label keeps at least one row on the training side. A useful split holds out two classes,
+    or one label, since any model would get less than that right.
     """
-    unit_of_row = _units(X, groups)
-    counts = _one_hot(unit_of_row).T.tocsr() @ (y if sparse.issparse(y) else _one_hot(y))  # units x classes
+    hashes = _row_hashes(X)
+    unit_of_row = _units(hashes, groups)
+    multilabel = sparse.issparse(y)
+    counts = _one_hot(unit_of_row).T.tocsr() @ (y if multilabel else _one_hot(y))  # units x classes
     sizes = np.bincount(unit_of_row)
     fraction = min(fraction, MAX_HELD_OUT / len(unit_of_row))
+    by_class = _rarest_class(counts)
     # A few large groups can each be a stratum of their own, so try without strata too.
-    for strata in (_rarest_class(counts), np.zeros(len(sizes), dtype=int)):
-        held = _draw(strata, sizes, fraction, np.random.default_rng(seed))
+    for strata, one_of_each in (by_class, not multilabel), (by_class, multilabel), (0 * by_class, False):
+        held = _draw(strata, sizes, fraction, one_of_each, np.random.default_rng(seed))
         untrained = counts.T @ ~held == 0
         held &= counts @ untrained == 0
-        if MIN_HELD_OUT <= sizes[held].sum() < len(unit_of_row):
-            return held[unit_of_row]
+        mask = held[unit_of_row]
+        varied = np.count_nonzero(counts.T @ held) >= (1 if multilabel else 2)
+        if varied and len(np.unique(hashes[mask])) >= MIN_HELD_OUT and mask.mean() <= _MOST_HELD_OUT:
+            return mask
     return None
+
+
+def count_distinct(X: Matrix) -> int:
+    return len(np.unique(_row_hashes(X)))
 
 
 def _one_hot(codes: Array) -> sparse.csr_array:
@@ -38,10 +49,10 @@ def _one_hot(codes: Array) -> sparse.csr_array:
     )
 
 
-def _units(X: Matrix, groups: Array | None) -> Array:
+def _units(hashes: Array, groups: Array | None) -> Array:
     """Number the sets of rows that must stay together, in order of first appearance."""
-    rows = np.arange(X.shape[0])
-    keys = [_row_hashes(X)] if groups is None else [_row_hashes(X), groups]
+    rows = np.arange(len(hashes))
+    keys = [hashes] if groups is None else [hashes, groups]
     firsts = []
     for key in keys:
         _, first, inverse = np.unique(key, return_index=True, return_inverse=True)
@@ -75,11 +86,16 @@ def _rarest_class(counts: sparse.csr_array) -> Array:
     return ((counts > 0) * rarity).max(axis=1).toarray().ravel()
 
 
-def _draw(strata: Array, sizes: Array, fraction: float, random: np.random.Generator) -> Array:
+def _draw(
+    strata: Array, sizes: Array, fraction: float, one_of_each: bool, random: np.random.Generator
+) -> Array:
     """Shuffle each stratum's units, and hold out those centred within its first `fraction` of rows."""
     order = np.lexsort((random.random(len(sizes)), strata))
     totals = np.bincount(strata, sizes)
     cuts = np.cumsum(totals) - (1 - fraction) * totals
     held = np.empty(len(sizes), dtype=bool)
     held[order] = np.cumsum(sizes[order]) - sizes[order] / 2 < cuts[strata[order]]
+    if one_of_each:  # Of those that have two units to share.
+        units = np.bincount(strata)
+        held[order[(np.cumsum(units) - units)[units > 1]]] = True
     return held

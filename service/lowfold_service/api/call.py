@@ -31,6 +31,8 @@ class Services:
         default_factory=lambda: ThreadPoolExecutor(thread_count(None) + 1)
     )
     """Large inference calls have threads of their own, so that they never hold up storage look-ups."""
+    small_threads: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(4))
+    """So have small ones, which would otherwise queue behind the large."""
     parsing: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(2))
     """Bounds how many uploads are unpacked in memory at once."""
 

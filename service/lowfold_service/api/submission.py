@@ -1,6 +1,7 @@
 """From the body of POST /jobs to an accepted job."""
 
 import json
+import re
 from typing import Any, Literal
 
 from pydantic import Field, ValidationError, create_model
@@ -19,6 +20,7 @@ from lowfold_service.readers import read_job, read_table
 
 _JSON_FIELDS = {"params", "validation", "validation_fraction"}
 _LIST_FIELDS = {"target", "ignore", "features", "categorical"}
+_JSON_LIST = re.compile(r'\[\s*("|]$)')
 _DATA_KEYS = ("X", "y", "Y", "label_names", "columns")
 
 
@@ -50,9 +52,7 @@ def submit(services: Services, upload: Upload, is_form: bool, idempotency_key: s
     if idempotency and (earlier := services.jobs.replay(idempotency)):
         return earlier
     settings = services.settings
-    fields, sent, sent_validation = (
-        _read_form(upload, settings) if is_form else read_job(upload.file(), settings)
-    )
+    fields, sent, sent_validation = _read_form(upload, settings) if is_form else _read_json(upload, settings)
     request = _validate(fields)
     spec = TrainingSpec.model_validate(request.model_dump(exclude={"dataset_id", "validation_dataset_id"}))
 
@@ -92,8 +92,23 @@ def _validate(fields: dict[str, Any]) -> JobRequest:
         raise InputError(problems.describe(error.errors(), allowed)) from None
 
 
+def _read_json(upload: Upload, limits: Limits) -> tuple[dict[str, Any], Table | None, Table | None]:
+    try:
+        return read_job(upload.file(), limits)
+    except InputError as error:
+        if "(byte 0)" not in str(error):
+            raise
+        raise InputError(
+            "A job is JSON, or a form such as curl -F algorithm=mmi -F target=class -F file=@data.csv."
+        ) from None
+
+
 def _read_form(upload: Upload, limits: Limits) -> tuple[dict[str, Any], Table | None, Table | None]:
     labels_xml = upload.take_bytes("labels")
+    if "params" in upload.files:
+        upload.fields["params"] = [(upload.take_bytes("params") or b"").decode(errors="replace")]
+    if upload.fields.get("label_separator") == [""]:
+        raise InputError("`label_separator` is empty. curl -F drops a semicolon; use --form-string.")
     if "file" in upload.fields:
         raise InputError("`file` came as text. Send the file itself, such as with curl -F file=@data.csv.")
     if unknown := sorted(upload.files.keys() - {"file", "validation"}):
@@ -108,7 +123,9 @@ def _form_value(name: str, texts: list[str]) -> Any:
     """A list is a repeated field or a JSON array."""
     if len(texts) > 1:
         return texts
-    if name in _JSON_FIELDS or (name in _LIST_FIELDS and texts[0].startswith('["')):
+    if name == "validation" and texts[0].lower() in ("true", "false"):
+        return texts[0].lower() == "true"
+    if name in _JSON_FIELDS or (name in _LIST_FIELDS and _JSON_LIST.match(texts[0])):
         try:
             return json.loads(texts[0])
         except (ValueError, RecursionError):

@@ -49,7 +49,7 @@ def show_card(card: Document) -> None:
         scored = {card["algorithm"]: metrics["scores"], **metrics["baselines"]}
         rows = ([name, *(scores.get(name) for scores in scored.values())] for name in metrics["scores"])
         table([f"{metrics['rows']:,} held-out rows", *scored], rows)
-    elif card.get("metrics_note"):
+    if card.get("metrics_note"):
         say(card["metrics_note"])
 
 

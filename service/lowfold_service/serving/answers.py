@@ -23,6 +23,8 @@ ARROW_FILE = "application/vnd.apache.arrow.file"
 PARQUET = "application/vnd.apache.parquet"
 ANSWER_TYPES = (JSON, CSV, NPY, ARROW_STREAM, ARROW_FILE, PARQUET)
 
+_JSON_BLOCK_VALUES = 1 << 16
+
 # Text that a spreadsheet would run. A plain signed number is not a formula.
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
 
@@ -31,9 +33,7 @@ def write_features(
     served: Served, features: Array, label: int | None, warnings: list[str], media: str
 ) -> bytes:
     if media == JSON:
-        return dump_json(
-            {"model_id": served.id, "features": np.ascontiguousarray(features), "warnings": warnings}
-        )
+        return dump_json({"model_id": served.id, "features": json_array(features), "warnings": warnings})
     if media == NPY:
         return _npy(features)
     return _table(served, served.model.feature_names(label), _columns(features), media)
@@ -47,7 +47,7 @@ def write_prediction(served: Served, prediction: Prediction, warnings: list[str]
                 "model_id": served.id,
                 "labels": model.labels(prediction),
                 "classes": model.classes,
-                "probabilities": np.ascontiguousarray(prediction.probabilities),
+                "probabilities": json_array(prediction.probabilities),
                 "warnings": warnings,
             }
         )
@@ -63,6 +63,15 @@ def write_prediction(served: Served, prediction: Prediction, warnings: list[str]
 
 def dump_json(value: object) -> bytes:
     return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def json_array(array: Array) -> Array | orjson.Fragment:
+    """For `dump_json`. orjson holds the GIL, so a large array is written in blocks."""
+    array = np.ascontiguousarray(array)
+    if array.size <= _JSON_BLOCK_VALUES:
+        return array
+    blocks = np.array_split(array, min(len(array), 1 + array.size // _JSON_BLOCK_VALUES))
+    return orjson.Fragment(b"[%b]" % b",".join([dump_json(block)[1:-1] for block in blocks]))
 
 
 def label_lists_as_text(model: Model, prediction: Prediction) -> list[str]:

@@ -17,6 +17,9 @@ T = TypeVar("T")
 # So a moved alias or a deleted model shows in every process within two seconds.
 _REFRESH_SECONDS = 0.5
 _EXPIRE_SECONDS = 1.5
+# When storage fails or keeps a loaded model waiting this long, none waits for it again for a while.
+_PATIENCE_SECONDS = 1
+_OUTAGE_SECONDS = 15
 
 
 class Served(NamedTuple):
@@ -35,6 +38,7 @@ class ModelCache:
         self._store = store
         self._max_bytes = max_bytes
         self._bytes = 0
+        self._outage_until = 0.0
         self._models: OrderedDict[str, Served] = OrderedDict()
         self._meanings: dict[str, _Meaning] = {}
         self._resolving: dict[str, asyncio.Task[str]] = {}
@@ -43,16 +47,17 @@ class ModelCache:
     async def get(self, name: str) -> Served:
         """The model that an ID or alias names."""
         meaning = self._meanings.get(name)
-        if meaning and (served := self._models.get(meaning.model_id)):
-            age = monotonic() - meaning.checked_at
-            if age < _EXPIRE_SECONDS:
-                if age > _REFRESH_SECONDS:
-                    _once(self._resolving, name, self._resolve)
-                return self._hit(served)
+        served = self._models.get(meaning.model_id) if meaning else None
+        age = monotonic() - meaning.checked_at if meaning else 0
+        if served and age <= _REFRESH_SECONDS:
+            return self._hit(served)
+        lookup = _once(self._resolving, name, self._resolve)
+        if served and (age < _EXPIRE_SECONDS or not await self._answers_soon(lookup)):
+            return self._hit(served)
         try:
-            return await self._fetch(name)
+            return await self._fetch(lookup)
         except NotFoundError:  # The alias may have moved on, and its old model gone, between the two reads.
-            return await self._fetch(name)
+            return await self._fetch(_once(self._resolving, name, self._resolve))
 
     def forget(self, name: str) -> None:
         """Make this process see at once that an alias moved or a model was deleted."""
@@ -60,8 +65,16 @@ class ModelCache:
         self._meanings.pop(name, None)
         self._drop(name)
 
-    async def _fetch(self, name: str) -> Served:
-        model_id = await asyncio.shield(_once(self._resolving, name, self._resolve))
+    async def _answers_soon(self, lookup: asyncio.Task[str]) -> bool:
+        if (
+            monotonic() >= self._outage_until
+            and not (await asyncio.wait([lookup], timeout=_PATIENCE_SECONDS))[0]
+        ):
+            self._outage_until = monotonic() + _OUTAGE_SECONDS
+        return lookup.done()
+
+    async def _fetch(self, lookup: asyncio.Task[str]) -> Served:
+        model_id = await asyncio.shield(lookup)
         if served := self._models.get(model_id):
             return self._hit(served)
         metrics.cache_misses.inc()
@@ -69,7 +82,8 @@ class ModelCache:
 
     def _hit(self, served: Served) -> Served:
         metrics.cache_hits.inc()
-        self._models.move_to_end(served.id)
+        if served.id in self._models:
+            self._models.move_to_end(served.id)
         return served
 
     async def _resolve(self, name: str) -> str:
@@ -84,6 +98,10 @@ class ModelCache:
                 raise
             # Keep answering through an outage.
             model_id, asked_at = self._meanings[name].model_id, monotonic()
+            self._outage_until = asked_at + _OUTAGE_SECONDS
+        else:
+            if monotonic() - asked_at < _PATIENCE_SECONDS:
+                self._outage_until = 0
         if self._resolving.get(name) is asyncio.current_task():  # Otherwise it was forgotten meanwhile.
             self._meanings[name] = _Meaning(model_id, asked_at)
         return model_id

@@ -11,6 +11,8 @@ from lowfold.data.columns import Embedding, Tags
 from lowfold.errors import InputError
 from lowfold.limits import Limits
 from lowfold.model import Missing, Model
+from lowfold_service.readers.reading import checked
+from lowfold_service.readers.source import Context
 from lowfold_service.serving.answers import dump_json, label_lists_as_text
 from lowfold_service.serving.cache import Served
 from lowfold_service.serving.inference import check_features_size, check_prediction_size
@@ -19,7 +21,7 @@ from lowfold_service.serving.tensors import InputTensor, read_tensors, write_ten
 OutputName = Literal["features", "labels", "probabilities"]
 
 
-class OutputParameters(msgspec.Struct):
+class OutputParameters(msgspec.Struct, forbid_unknown_fields=True):
     binary_data: bool | None = None
 
 
@@ -56,14 +58,17 @@ _decoder = msgspec.json.Decoder(InferRequest)
 _ALL_OUTPUTS = [RequestedOutput(name) for name in get_args(OutputName)]
 
 
-def read_request(model: Model, body: bytes, json_length: int | None) -> tuple[InferRequest, Table]:
+def read_request(
+    model: Model, body: bytes, json_length: int | None, limits: Limits
+) -> tuple[InferRequest, Table]:
     view = memoryview(body)
     split = len(body) if json_length is None else json_length
     try:
         request = _decoder.decode(view[:split])
-        return request, _table(model, read_tensors(request.inputs, view[split:]))
+        rows = _table(model, read_tensors(request.inputs, view[split:]))
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InputError(f"The inference request is wrong: {error}") from None
+    return request, checked(rows, Context(limits, model.schema))
 
 
 def _table(model: Model, tensors: dict[str, Array]) -> Table:

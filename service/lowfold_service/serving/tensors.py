@@ -10,6 +10,7 @@ import numpy as np
 from lowfold.arrays import Array
 from lowfold.errors import InputError
 from lowfold_service.readers import json_numbers
+from lowfold_service.serving.answers import json_array
 
 _NUMBERS = {
     "BOOL": np.dtype("?"),
@@ -66,8 +67,12 @@ def _from_json(tensor: InputTensor) -> Array:
     if tensor.datatype in ("BYTES", "BOOL"):
         return _from_json_scalars(tensor.data, str if tensor.datatype == "BYTES" else bool)
     values = json_numbers(tensor.data)
-    if _NUMBERS[tensor.datatype].kind != "f" and (values % 1).any():
-        raise InputError(f"Its datatype is {tensor.datatype}, but it holds a fraction.")
+    if (kind := _NUMBERS[tensor.datatype]).kind != "f":
+        bounds = np.iinfo(kind)
+        if ((values % 1 != 0) | (values < bounds.min) | (values > bounds.max)).any():
+            raise InputError(
+                f"Its datatype is {tensor.datatype}, but it holds a fraction or a value out of range."
+            )
     return values
 
 
@@ -103,7 +108,7 @@ def write_tensor(name: str, datatype: str, values: Any, binary: bool) -> tuple[d
     array = np.asarray(values, _NUMBERS.get(datatype, object))
     head = {"name": name, "datatype": datatype, "shape": array.shape}
     if not binary:
-        return head | {"data": array.tolist() if datatype == "BYTES" else array.ravel()}, b""
+        return head | {"data": array.tolist() if datatype == "BYTES" else json_array(array.ravel())}, b""
     if datatype == "BYTES":
         data = b"".join(_LENGTH.pack(len(text)) + text for text in map(str.encode, values))
     else:

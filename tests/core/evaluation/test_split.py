@@ -47,3 +47,18 @@ def test_a_few_large_groups_can_be_split():
 @pytest.mark.parametrize("X", [np.arange(8.0)[:, None], np.ones((100, 2))])
 def test_too_few_distinct_rows_give_no_split(X):
     assert held_out_rows(X, np.arange(len(X)) % 2, None, 0.2, seed=0) is None
+
+
+def test_a_class_of_two_rows_is_on_both_sides():
+    y = np.repeat([0, 1], [398, 2])
+    assert y[held_out_rows(np.arange(400.0)[:, None], y, None, 0.2, seed=0)].sum() == 1
+
+
+@pytest.mark.parametrize("y", [np.arange(400) // 399, sparse.csr_array(np.eye(400, 2, dtype=bool))])
+def test_a_split_that_any_model_would_get_right_is_not_made(y):
+    assert held_out_rows(np.arange(400.0)[:, None], y, None, 0.2, seed=0) is None
+
+
+def test_many_copies_of_a_few_rows_give_no_split():
+    codes = np.arange(2000) % 10
+    assert held_out_rows(np.eye(10)[codes], codes % 2, None, 0.2, seed=0) is None

@@ -248,3 +248,16 @@ def test_no_mutated_body_gives_a_500(http, mmi_model):
                 path,
                 mutant,
             )
+
+
+def test_a_large_json_answer_equals_the_binary_one(http, mmi_model):
+    body, url = npy(np.tile(X, (1500, 1))), f"/models/{mmi_model}/transform"
+    binary = http.post(url, content=body, headers={"Accept": "application/x-npy"}).content
+    np.testing.assert_array_equal(
+        http.post(url, content=body).json()["features"], np.load(io.BytesIO(binary))
+    )
+
+
+def test_a_target_of_mostly_unknown_labels_is_refused(http, lift_model):
+    body = {"X": ROWS["X"] * 5, "y": [[f"row {i}"] for i in range(150)]}
+    assert "150 labels that the model lacks" in http.post(f"/models/{lift_model}/evaluate", json=body).text

@@ -52,7 +52,7 @@ def test_an_alias_guards_its_callers(http, mmi_model, lift_model):
     assert http.post("/models/guarded/predict", json=ROWS).json()["model_id"] == mmi_model
     assert http.put("/aliases/guarded", json={"model_id": lift_model, "force": True}).status_code == 200
     assert http.post("/models/guarded/predict", json=ROWS).json()["model_id"] == lift_model
-    assert f"by its ID, {mmi_model}" in http.delete("/models/guarded").json()["detail"]
+    assert f"by its ID, {lift_model}" in http.delete("/models/guarded").json()["detail"]
     assert http.delete("/aliases/guarded").status_code == 204
     assert http.post("/models/guarded/predict", json=ROWS).status_code == 404
 
@@ -135,3 +135,13 @@ def test_killing_the_parent_of_several_processes_frees_the_port(tmp_path):
         assert not refuses()
         server.kill()
         wait_until(refuses)
+
+
+def test_an_alias_needs_force_for_a_column_of_another_type(server, http):
+    def model(kinds):
+        X, y = samples.single_label()
+        rows = [{"a": a, "kind": kinds[i % 2]} for i, a in enumerate(X[:, 0].tolist())]
+        return {"model_id": server.train(json={"algorithm": "mmi", "X": rows, "y": y, "validation": False})}
+
+    http.put("/aliases/typed", json=model(["wet", "dry"])).raise_for_status()
+    assert "column_types" in http.put("/aliases/typed", json=model([0.5, 1.5])).json()["detail"]

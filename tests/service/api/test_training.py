@@ -213,3 +213,19 @@ def test_both_models_answer_the_same_after_a_restart(tmp_path):
         server.start()
         server.wait_ready()
         assert answers(server) == before
+
+
+def test_form_fields_as_people_type_them(server, http):
+    X, y = samples.single_label()
+    text = "a,b,kind\n" + "".join(f"{a},{b},{kind}\n" for (a, b), kind in zip(X[:, :2], y, strict=True))
+    fields = {"algorithm": "mmi", "target": "kind", "ignore": "[]", "validation": "False"}
+    model = server.train(data=fields, files={"file": text.encode(), "params": b'{"n_components": 1}'})
+    card = http.get(f"/models/{model}").json()
+    assert (card["n_outputs"], card["metrics"]) == (1, None)
+    assert "-F file=@" in http.post("/jobs", content=text).json()["detail"]
+
+
+def test_the_card_says_when_a_class_was_not_scored(server, http):
+    body = samples.job("mmi")
+    model = server.train(json=body | {"y": ["lone", *body["y"][1:]]})
+    assert http.get(f"/models/{model}").json()["metrics_note"].startswith("1 classes or labels are too rare")

@@ -1,4 +1,5 @@
 import asyncio
+from threading import Event
 
 import pytest
 
@@ -57,7 +58,10 @@ def test_the_least_recently_used_model_makes_room(store, model):
 
 
 def test_a_loaded_model_outlasts_a_storage_outage_but_not_its_deletion(store, model, monkeypatch):
+    monkeypatch.setattr(cache_module, "_REFRESH_SECONDS", 0)
     monkeypatch.setattr(cache_module, "_EXPIRE_SECONDS", 0)
+    monkeypatch.setattr(cache_module, "_OUTAGE_SECONDS", 0)
+    monkeypatch.setattr(cache_module, "_PATIENCE_SECONDS", 60)
     model_id = store.models.add(model)["id"]
     cache = ModelCache(store, 1)
 
@@ -72,5 +76,22 @@ def test_a_loaded_model_outlasts_a_storage_outage_but_not_its_deletion(store, mo
         store.models.delete(model_id)
         with pytest.raises(NotFoundError):
             await cache.get(model_id)
+
+    assert loads_during(work) == 1
+
+
+def test_a_loaded_model_answers_while_storage_hangs(store, model, monkeypatch):
+    for name in "_REFRESH_SECONDS", "_EXPIRE_SECONDS", "_PATIENCE_SECONDS":
+        monkeypatch.setattr(cache_module, name, 0)
+    model_id, cache, released = store.models.add(model)["id"], ModelCache(store, 2**30), Event()
+
+    async def work():
+        await cache.get(model_id)
+        monkeypatch.setattr(store, "resolve", lambda name: released.wait() and name)
+        try:
+            for _ in range(3):
+                assert (await asyncio.wait_for(cache.get(model_id), 10)).id == model_id
+        finally:
+            released.set()
 
     assert loads_during(work) == 1

@@ -10,13 +10,13 @@ from urllib.parse import parse_qsl
 from fastapi import APIRouter, HTTPException, Query, Response
 from pydantic import ValidationError
 
-from lowfold.data import Table
+from lowfold.data import Schema, Table
 from lowfold.errors import InputError
 from lowfold.limits import Limits
 from lowfold_service import metrics
 from lowfold_service.api import bodies, problems, uploads
 from lowfold_service.api.call import Call, CurrentCall, ModelName
-from lowfold_service.readers import Source, read_rows
+from lowfold_service.readers import Source, read_rows, shortcuts
 from lowfold_service.serving import inference
 from lowfold_service.serving.answers import ANSWER_TYPES, CSV, JSON
 from lowfold_service.serving.cache import Served
@@ -27,8 +27,10 @@ Options = TypeVar("Options", bound=RowOptions)
 DirectRoute: TypeAlias = Callable[[Call, str], Awaitable[Response]]
 
 # Work of a millisecond or two runs on the event loop, where it costs less than a trip to a thread.
-SMALL_BODY_BYTES = 1 << 20
-_UNPACKED_STARTS = b"{", b"\x93NUMPY"  # Other formats can be compressed, so their size says little.
+TINY_BODY_BYTES = 4 << 10  # of any JSON
+PLAIN_BODY_BYTES = 1 << 20  # of well-formed numbers
+_SMALL_BODY_BYTES = 64 << 10
+_SMALL_ROWS = 100
 _MAX_WARNING_HEADER = 2000
 
 router = APIRouter(tags=["inference"])
@@ -103,16 +105,28 @@ async def _answer(call: Call, name: str, operation: Callable[..., Answer], optio
     model, limits = served.model, call.services.settings
     if uploads.is_form(call):
         async with uploads.receive(call, "max_inference_bytes") as upload:
-            rows = await on_thread(call, read_rows, upload.file(), model.schema, limits)
+            size = int(call.headers.get(b"content-length", PLAIN_BODY_BYTES))
+            rows = await read_on_thread(call, size, read_rows, upload.file(), model.schema, limits)
     else:
         body = await call.body("max_inference_bytes")
         reading = uploads.raw_source(call, body), model.schema, limits
-        quick = len(body) <= SMALL_BODY_BYTES and body.startswith(_UNPACKED_STARTS)
-        rows = read_rows(*reading) if quick else await on_thread(call, read_rows, *reading)
+        rows = _read_if_quick(body, *reading) or await read_on_thread(call, len(body), read_rows, *reading)
     kind = operation, media, getattr(options, "label", None) is None
     answer = await paced(call, served, kind, rows, operation, served, rows, options, media, limits)
     metrics.row_series(model.algorithm.name, operation.__name__).inc(rows.n_rows)
     return Reply(answer.body, media, served.id, answer.warnings)
+
+
+def _read_if_quick(body: bytes, source: Source, schema: Schema, limits: Limits) -> Table | None:
+    if source.content_encoding or len(body) > PLAIN_BODY_BYTES:
+        return None
+    if len(body) <= TINY_BODY_BYTES and body.startswith(b"{"):
+        return read_rows(source, schema, limits)
+    return shortcuts.read(body, source, schema, limits)
+
+
+def read_on_thread(call: Call, size: int, function: Callable[..., T], *args: Any) -> Awaitable[T]:
+    return _on_thread(call, size <= _SMALL_BODY_BYTES, function, *args)
 
 
 async def paced(
@@ -121,11 +135,14 @@ async def paced(
     """Call the function here if calls of this kind and size have been quick, and otherwise on a thread."""
     if served.pace.is_quick(kind, rows.n_rows):
         return served.pace.run(kind, rows.n_rows, function, *args)
-    return await on_thread(call, served.pace.run, kind, rows.n_rows, function, *args)
+    return await _on_thread(
+        call, rows.n_rows <= _SMALL_ROWS, served.pace.run, kind, rows.n_rows, function, *args
+    )
 
 
-def on_thread(call: Call, function: Callable[..., T], *args: Any) -> Awaitable[T]:
-    return asyncio.get_running_loop().run_in_executor(call.services.batch_threads, function, *args)
+def _on_thread(call: Call, small: bool, function: Callable[..., T], *args: Any) -> Awaitable[T]:
+    threads = call.services.small_threads if small else call.services.batch_threads
+    return asyncio.get_running_loop().run_in_executor(threads, function, *args)
 
 
 @lru_cache(256)

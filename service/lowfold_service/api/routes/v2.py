@@ -1,5 +1,6 @@
 """The Open Inference Protocol, with its binary tensor extension."""
 
+import asyncio
 from importlib.metadata import version
 from typing import Any
 
@@ -10,7 +11,14 @@ from lowfold.errors import InputError, UnsupportedFormatError
 from lowfold_service import metrics
 from lowfold_service.api import bodies
 from lowfold_service.api.call import Call, CurrentCall, ModelName
-from lowfold_service.api.routes.inference import SMALL_BODY_BYTES, DirectRoute, Reply, on_thread, paced
+from lowfold_service.api.routes.inference import (
+    PLAIN_BODY_BYTES,
+    TINY_BODY_BYTES,
+    DirectRoute,
+    Reply,
+    paced,
+    read_on_thread,
+)
 from lowfold_service.serving import open_inference
 from lowfold_service.serving.answers import JSON
 
@@ -72,7 +80,7 @@ async def server_health() -> ServerHealth:
 
 @router.get("/v2/models/{model}", response_model=ModelMetadata)
 async def model_metadata(call: CurrentCall, model: ModelName) -> dict[str, Any]:
-    return await on_thread(call, open_inference.metadata, await call.services.cache.get(model), model)
+    return await asyncio.to_thread(open_inference.metadata, await call.services.cache.get(model), model)
 
 
 @router.get("/v2/models/{model}/ready")
@@ -93,9 +101,10 @@ async def infer(call: CurrentCall, model: ModelName) -> Response:
         raise UnsupportedFormatError("Compressed requests are not read here. Send binary tensors instead.")
     served = await call.services.cache.get(model)
     body = await call.body("max_inference_bytes")
-    reading = served.model, body, _json_length(call, len(body))
-    read = open_inference.read_request
-    request, rows = read(*reading) if len(body) <= SMALL_BODY_BYTES else await on_thread(call, read, *reading)
+    json_length = _json_length(call, len(body))
+    read, reading = open_inference.read_request, (served.model, body, json_length, call.services.settings)
+    quick = (json_length or len(body)) <= TINY_BODY_BYTES and len(body) <= PLAIN_BODY_BYTES
+    request, rows = read(*reading) if quick else await read_on_thread(call, len(body), read, *reading)
     kind = frozenset(output.name for output in request.outputs or ())
     work = served, model, request, rows, call.services.settings
     answer = await paced(call, served, kind, rows, open_inference.infer, *work)

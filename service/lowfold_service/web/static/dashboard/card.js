@@ -30,7 +30,7 @@ export function metricsPanel({ metrics, metrics_note: why }) {
   return panel(
     "Held-out metrics",
     table("Metrics against baselines", columns, Object.keys(metrics.scores)),
-    note(source, " Arrows point the better way; the best of each row is bold."),
+    note(source, " Arrows point the better way; the best of each row is bold.", why ? ` ${why}` : ""),
   );
 }
 
