@@ -25,7 +25,7 @@ from tests.processes import alive, descendants
 from tests.servers import Process, Server, serve, wait_until, worker
 
 VICTIMS = ("API", "worker", "fork server", "fit", "Redis")
-_PATIENCE_SECONDS = 120
+_PATIENCE_SECONDS = 60
 _ROWS = {"X": samples.single_label(rows=3, seed=1)[0].tolist()}
 
 
@@ -105,7 +105,7 @@ class _Cluster:
 
 def _submit(cluster: _Cluster, number: int) -> str:
     algorithm, make = [("mmi", samples.single_label), ("lift", samples.multi_label)][number % 2]
-    X, y = make(rows=1500, seed=number)
+    X, y = make(rows=600, seed=number)
     body = {"algorithm": algorithm, "X": X.tolist(), "y": y, "name": str(number)}
     headers = {"Idempotency-Key": str(number)}
     return cluster.call("POST", "/jobs", number // 2, json=body, headers=headers)["id"]
@@ -143,6 +143,17 @@ def _storm(cluster: _Cluster, plan: Plan) -> tuple[list[str], Counter[str]]:
     return [submission.result() for submission in submissions], kills
 
 
+def _drain(store: Store) -> None:
+    """Wait for the open jobs for as long as they keep ending."""
+
+    def fewer_than(count: int) -> None:
+        wait_until(lambda: len(store.jobs.open_ids()) < count, _PATIENCE_SECONDS)
+
+    with suppress(TimeoutError):
+        while count := len(store.jobs.open_ids()):
+            fewer_than(count)
+
+
 def _restart_seconds(store: Store, job_id: str) -> Iterator[float]:
     last_sign, number = None, 1
     while attempt := read_record(
@@ -162,8 +173,7 @@ def trial(data_dir: str, plan: Plan, **settings: Any) -> Report:
         predicting = stack.enter_context(ThreadPoolExecutor(1)).submit(_predict, cluster, stopping)
         stack.callback(stopping.set)
         accepted, kills = _storm(cluster, plan)
-        with suppress(TimeoutError):
-            wait_until(lambda: not store.jobs.open_ids(), _PATIENCE_SECONDS)
+        _drain(store)
         jobs = {job["id"]: job for job in cluster.listed("/jobs")}
         names = {model["id"]: model["name"] for model in cluster.listed("/models")}
         whole = {
@@ -177,6 +187,7 @@ def trial(data_dir: str, plan: Plan, **settings: Any) -> Report:
         cluster.families()
     predictions = predicting.result()
     faults = {
+        "jobs left open": sum(not job["finished_at"] for job in jobs.values()),
         "jobs without a model that answers": plan.jobs - len(whole),
         "jobs that nobody asked for": len(jobs.keys() - set(accepted)),
         "models beyond one a job": len(names.keys() - whole),

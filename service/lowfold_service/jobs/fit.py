@@ -48,7 +48,10 @@ class _ProgressSender:
         with self._lock:
             if stage != self._stage or time.monotonic() >= self._due:
                 self._stage, self._due = stage, time.monotonic() + _PROGRESS_SECONDS
-                self._connection.send(JobProgress(fraction=min(fraction, 1), stage=stage))
+                try:
+                    self._connection.send(JobProgress(fraction=min(fraction, 1), stage=stage))
+                except ConnectionError:  # The supervisor has died, which is no error of the fit's.
+                    os._exit(1)
 
 
 def _fit(order: Order, progress: _ProgressSender) -> str:
