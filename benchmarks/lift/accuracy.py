@@ -86,8 +86,6 @@ def _yeast_split(data: Path) -> None:
 
 
 def _other_sets(data: Path) -> Iterator[tuple[str, str, Split]]:
-    for name in ("bibtex", "tmc2007_500"):
-        yield name, "standard split", standard_split(data, name)
     made_up = {
         "embeddings": synthetic.embeddings(4_000, 128, 30),
         "documents": synthetic.documents(4_000, 5_000, 30),
@@ -96,6 +94,8 @@ def _other_sets(data: Path) -> Iterator[tuple[str, str, Split]]:
     }
     for name, (X, Y) in made_up.items():
         yield name, "synthetic, 3,000 + 1,000 rows", synthetic.split(X, Y, 1_000)
+    for name in ("bibtex", "tmc2007_500"):
+        yield name, "standard split", standard_split(data, name)
 
 
 def run(data: Path) -> None:

@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from sklearn.utils import shuffle
+
 from benchmarks import harness
 from benchmarks.lift.sets import average_precision, load
 from benchmarks.lift.synthetic import documents, embeddings
@@ -25,6 +27,11 @@ class _Fit(NamedTuple):
     model_mb: float
     centres: int
     average_precision: float
+
+
+def _shuffled(data: Path, name: str) -> tuple[Matrix, Matrix]:
+    """A file's last rows need not be like the rest."""
+    return tuple(shuffle(*load(data, name), random_state=0))
 
 
 def _fit(make: Callable[[], tuple[Matrix, Matrix]]) -> _Fit:
@@ -50,7 +57,7 @@ def run(data: Path) -> None:
         "20,000 rows, 100,000 sparse columns, 1,000 labels": partial(
             documents, 20_000 + _HELD_OUT, 100_000, 1_000
         ),
-        "tmc2007_500, all but 500 rows": partial(load, data, "tmc2007_500"),
+        "tmc2007_500, all but 500 rows": partial(_shuffled, data, "tmc2007_500"),
     }
     runs = {name: harness.isolated(_fit, make) for name, make in sets.items()}
     short, long, *_, tmc = runs.values()
