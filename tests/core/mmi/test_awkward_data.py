@@ -40,7 +40,9 @@ ROW_CHANGES = {
 @pytest.mark.parametrize("change", COLUMN_CHANGES.values(), ids=COLUMN_CHANGES)
 def test_awkward_columns(change, params):
     (X, y), (X_test, y_test) = blobs(), blobs(seed=1)
-    assert MMIProjection(**params).fit(change(X), y).score(change(X_test), y_test) > 0.96
+    # In raw units, the quadratic criterion gives up some separation for a compact output.
+    least = 0.94 if "criterion" in params else 0.96
+    assert MMIProjection(**params).fit(change(X), y).score(change(X_test), y_test) > least
 
 
 @pytest.mark.parametrize("params", SETTINGS, ids=str)

@@ -95,7 +95,7 @@ class Objective:
 def search(problem: Problem) -> Found:
     count = len(problem.scalings)
     found = [_search(problem.part(i / count, (i + 1) / count), s) for i, s in enumerate(problem.scalings)]
-    gains = [problem.judge.gains(candidate.trial, candidate.sigma / 2) for candidate in found]
+    gains = [problem.judge.gains(candidate.trial, candidate.window) for candidate in found]
     return found[problem.judge.first_good(gains)]
 
 
@@ -111,16 +111,33 @@ def _search(problem: Problem, scaling: Scaling) -> Found:
     sigma, max_iter = params.sigma and params.sigma / unit, params.max_iter or MAX_ITER
     lda = discriminant_axes(between_class(split.fit) / stretch, shrunk, d) / stretch[:, None]
     start, W = _race(problem, split.fit, filled(lda, d), sigma, max_iter)
+    stage = 1
+    if not sigma:
+        # With many components, a narrow window favours directions of little spread over those that separate.
+        objective = Objective(params.criterion, split.fit, RACE_ROWS, 1, problem.rng)
+        wide = objective.narrow(np.eye(k, d), [0], max_iter).W
+        gains = [problem.judge.gains(_projected(split, V), objective.widths(V)[1] / 2) for V in (W, wide)]
+        if problem.judge.first_good(gains):
+            start, W, stage = "pca", wide, 0
 
     problem.progress(0.6, "optimising")
     final = Objective(params.criterion, data, BLOCK_ROWS, MAX_BLOCKS, problem.rng, problem.map)
-    turned = final.turn(W, sigma or final.widths(W)[1], max_iter)
+    turned = final.turn(W, sigma, max_iter) if sigma else final.narrow(W, [stage], max_iter)
     basis = space.basis[:, :k] * stretch * unit
-    trial = split.mapped(lambda X: X @ W * unit)
-    scaling = "raw" if raw else "whitened"
     return Found(
-        basis @ turned.W, basis @ W, trial, np.array(turned.history), start, scaling, turned.sigma * unit
+        basis @ turned.W,
+        basis @ W,
+        _projected(split, W * unit),
+        np.array(turned.history),
+        start,
+        "raw" if raw else "whitened",
+        turned.sigma * unit,
+        window=final.widths(W)[1] * unit / 2,
     )
+
+
+def _projected(split: Split, W: Array) -> Split:
+    return split.mapped(lambda X: X @ W)
 
 
 def _race(

@@ -65,6 +65,7 @@ class Found(NamedTuple):
     scaling: Scaling
     sigma: float
     ridge: float = 0.0
+    window: float = SIGMA  # the width to judge the trial at
 
 
 class Judge:

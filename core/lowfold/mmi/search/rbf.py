@@ -44,7 +44,7 @@ def bend(problem: Problem, linear: Found, search: Callable[[Problem], Found]) ->
             scalings=("standard",),
         )
     )
-    gains = [problem.judge.gains(found.trial, found.sigma) for found in (linear, bent)]
+    gains = [problem.judge.gains(found.trial, found.window) for found in (linear, bent)]
     if problem.judge.first_good(gains, MARGIN) == 0:
         return linear, None
     direct, through_units = np.split(bent.weights, [straight.shape[1]])
