@@ -172,6 +172,12 @@ def _are_padded(numbers: pa.Array) -> bool:
     return bool(alike and spelling.matches(numbers, spelling.PADDED).any())
 
 
+def _share_a_unit(text: pa.Array) -> bool:
+    """12kg and 73kg do; the seats 12A and 7C do not."""
+    units = pc.struct_field(pc.extract_regex(text, spelling.WHOLE_WITH_UNIT), "unit").drop_null()
+    return len(units) > 0.9 * len(text) and len(units.unique()) == 1
+
+
 def text_kind(found: Distinct, notes: Notes) -> str:
     """What strings hold: number, boolean, date, text, category or empty. The majority of rows decides."""
     found = found.without(spelling.among(found.values, spelling.NUMBER_GAPS if notes.text else ()))
@@ -188,10 +194,12 @@ def text_kind(found: Distinct, notes: Notes) -> str:
     # One word, such as "unknown", may fill most rows of a column of numbers.
     if counts[numeric].sum() >= counts.sum() / 2 or numeric.mean() > 0.9:
         codes = not notes.text or _are_padded(values.filter(numeric))
-        return "category" if codes and not share(r"^[-+]?\d*[.,]\d+$") else "number"
+        # Many small whole numbers in quotes may be amounts, unless they all differ, as IDs do.
+        amounts = _FEW_VALUES < len(values) < 0.9 * counts.sum() and share(spelling.SMALL_WHOLE) == 1
+        return "category" if codes and not amounts and not share(r"^[-+]?\d*[.,]\d+$") else "number"
     if are_truths(values):
         return "boolean"
-    if len(values) > _FEW_VALUES and share(spelling.WITH_UNIT) > 0.5:
+    if len(values) > _FEW_VALUES and (share(spelling.WITH_UNIT) > 0.5 or _share_a_unit(values)):
         return "number"
     varied = len(values) > max(_FEW_VALUES, counts.sum() / 2)
     if (varied and share(r"\s|^\[") > 0.5) or (

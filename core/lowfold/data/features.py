@@ -25,7 +25,7 @@ ORDERED = "It looks like an ID: its whole numbers only rise or only fall. Name i
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _ID_NAME = re.compile(
     r"(?i:(^|[^a-z])(id|uuid|guid|key|index|idx|no|nr)\.?$|^id[^a-z]|^(row|user|record)_?(id|num|number)?$)"
-    r"|[a-z](Id|ID)$"
+    r"|[a-z](Id|ID|No|Nr)$|^[A-Z]+[^AEIOU_]ID$|(?i:(customer|order|patient|product|account|item|sample)id$)"
 )
 _ID_ROWS = 10  # In fewer rows, values differ or rise by chance.
 _ID_SHARE = 0.95  # Exports repeat a few rows.

@@ -23,6 +23,7 @@ from lowfold.data.vocabulary import meaning, respellings, wording
 from lowfold.errors import InputError
 from lowfold.limits import Limits
 
+_ROWS_A_CLASS = 10
 _FEW_CLASSES = 20
 _REPORTED_COLUMNS = 1_000
 _REPORTED_SPELLINGS = 100
@@ -194,7 +195,10 @@ def _require_classes(found: Outcomes, name: str) -> None:
         continuous = many or scattered
     else:
         rare = (np.bincount(found.codes) == 1).sum() > len(values) / 4
-        continuous = many and (scattered or (rare and not any(isinstance(n, str) for n in numbers)))
+        numeric = [number for number in numbers if not isinstance(number, str)]
+        numbered = max(numeric, default=0) <= 1.1 * len(values)  # as classes are, from 0 or 1
+        thin = rare or (rows < _ROWS_A_CLASS * len(values) and not numbered)
+        continuous = many and (scattered or (thin and len(numeric) == len(numbers)))
     if continuous:
         raise InputError(
             f"The target {quote(name)} looks continuous or like an ID: {len(values):,} different values in "

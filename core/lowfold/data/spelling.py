@@ -24,12 +24,15 @@ NUMBER_LIKE = (
     "|^[-+]?(?i:inf|infinity)$"
 )
 WITH_UNIT = r"^[-+]?\d+(?:[.,]\d+ ?| )[^\d\s]{1,6}$"
+WHOLE_WITH_UNIT = r"^[-+]?[1-9]\d*(?P<unit>[^\d\s]{1,6})$"
+SMALL_WHOLE = r"^-?(?:0|[1-9]\d{0,3})$"
 TOTAL = r"(?i)^(?:grand |sub)?(?:totals?|sum):?$"
 PADDED = r"^0\d+$"  # 007 is a code
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?"
 DATE = (
     r"(?i)^(?:[a-z]+, )?(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}|\d\d?:\d\d(?::\d\d)?"
     rf"|\d\d?\.?[- ]{_MONTH}\.?[- ,]+\d{{2,4}}|{_MONTH}\.? \d\d?,? \d{{4}}"
+    rf"|[a-z]{{3}} {_MONTH} +\d\d?|\d\d?(?::\d\d){{1,2}} ?[ap]m"
     rf"|(?:19|20)\d\d-(?:0[1-9]|1[0-2])|{_MONTH}[- ](?:\d\d){{1,2}})(?:[T ,].*)?$"
 )
 

@@ -31,6 +31,8 @@ def labelled(columns, multilabel=False, text=True, **options):
         ("n", np.arange(ROWS, 0.0, -1)),
         ("id", SHUFFLED),
         ("customerID", SHUFFLED),
+        ("CUSTOMERID", SHUFFLED),
+        ("PassengerNo", SHUFFLED),
         ("Order No.", SHUFFLED),
     ],
 )
@@ -186,3 +188,28 @@ def test_a_group_is_no_feature_and_a_gap_is_a_group_of_its_own():
     data = labelled({"patient": ["Ann", "q", "ann ", None, None]}, group="patient")
     assert data.features.names == ["size"]
     assert data.groups[:5].tolist() == [0, 1, 0, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("values", "text"),
+    [
+        ([f"{i}kg" for i in range(10, 40)], True),
+        ([str(i) for i in range(18, 48)], False),
+        (["Tue Jan 5 10:00:00 2024", "Wed Jan 6 10:00:00 2024"], True),
+        (["3:45pm", "11:00am"], True),
+    ],
+)
+def test_amounts_and_times_in_disguise_do_not_become_categories(values, text):
+    with pytest.raises(InputError, match="categorical"):
+        labelled({"odd": values}, text=text)
+    assert "odd" in labelled({"odd": values}, text=text, categorical=["odd"]).features.names
+
+
+def test_seats_are_categories():
+    assert "seat" in labelled({"seat": [f"{i}{'AC'[i % 2]}" for i in range(1, 31)]}).features.names
+
+
+def test_thinly_spread_whole_numbers_are_classes_only_if_numbered_from_the_start():
+    assert labelled({"class": range(30)}).shape.classes == 30
+    with pytest.raises(InputError, match="continuous"):
+        labelled({"class": range(18, 48)})
