@@ -32,8 +32,9 @@ def documents(rows: int, words: int, labels: int) -> tuple[csr_array, csr_array]
     tagged, tags = (indices.repeat(4) for indices in Y.nonzero())
     own = rng.integers(words, size=(labels, 30))[tags, rng.integers(30, size=len(tags))]
     general = (words ** rng.random(60 * rows)).astype(int)
-    cells = np.append(np.arange(rows).repeat(60), tagged), np.append(general, own)
-    return normalize(csr_array((np.ones(len(cells[0])), cells), (rows, words)).log1p()), Y
+    # scikit-learn's trees take only 32-bit indices.
+    cells = np.array([np.append(np.arange(rows).repeat(60), tagged), np.append(general, own)], np.int32)
+    return normalize(csr_array((np.ones(cells.shape[1]), tuple(cells)), (rows, words)).log1p()), Y
 
 
 def shells(rows: int) -> tuple[Array, Array]:
