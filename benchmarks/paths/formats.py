@@ -44,6 +44,11 @@ def _json(X: Array, y: Array | None) -> bytes:
     return json.dumps({name: array.tolist() for name, array in _arrays(X, y).items()}).encode()
 
 
+def _numpy(X: Array, y: Array | None) -> bytes:
+    arrays: dict[str, Any] = _arrays(X, y)
+    return _written(lambda sink: np.save(sink, X) if y is None else np.savez(sink, **arrays))
+
+
 def _csv(X: Array, y: Array | None) -> bytes:
     return _written(lambda sink: pyarrow.csv.write_csv(table(X, y), sink))
 
@@ -117,9 +122,7 @@ FORMATS = {
     ),
     "npy, npz": Format(
         "application/octet-stream",
-        lambda X, y: _written(
-            lambda sink: np.save(sink, X) if y is None else np.savez(sink, **_arrays(X, y))
-        ),  # type: ignore[arg-type]
+        _numpy,
         lambda body: rows if isinstance(rows := np.load(io.BytesIO(body)), np.ndarray) else dict(rows),
         False,
     ),

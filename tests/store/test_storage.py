@@ -1,3 +1,4 @@
+import fcntl
 import os
 import secrets
 import time
@@ -6,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from lowfold_store import StorageError, Store
-from lowfold_store.storage import open_storage
+from lowfold_store.errors import StorageError
+from lowfold_store.storage import folder, open_storage
 from tests.servers import free_port
 
 
@@ -107,3 +109,11 @@ def test_wrong_s3_settings_are_reported_at_start(s3_dir, monkeypatch, name):
     monkeypatch.setenv(name, f"http://127.0.0.1:{free_port()}")
     with pytest.raises(StorageError, match="endpoint, bucket and keys"):
         Store.open(s3_dir)
+
+
+def test_a_paused_holder_of_a_folders_lock_does_not_hang_others(tmp_path, monkeypatch):
+    monkeypatch.setattr(folder, "_LOCK_SECONDS", 0.05)
+    with (tmp_path / "update.lock").open("a") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        with pytest.raises(StorageError, match="lock"):
+            folder.Folder(tmp_path).update("count", lambda _: b"1")

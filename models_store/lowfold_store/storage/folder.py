@@ -2,16 +2,18 @@
 
 import fcntl
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from lowfold_store.errors import StorageFullError
+from lowfold_store.errors import StorageError, StorageFullError
 from lowfold_store.storage.base import Storage, disk_errors
 
 RESERVE_BYTES = 2**20
 """Kept aside, so that on a full disk a job can still fail and a model can still be deleted."""
 _RESERVE_STEP = 2**15
+_LOCK_SECONDS = 5
 
 
 def _sync(path: Path) -> None:
@@ -25,8 +27,19 @@ def _sync(path: Path) -> None:
 def _make_folder(folder: Path) -> None:
     if not folder.is_dir():
         _make_folder(folder.parent)
-        folder.mkdir(exist_ok=True)
+        with suppress(FileExistsError):
+            folder.mkdir()
         _sync(folder.parent)
+
+
+def _lock(descriptor: int) -> None:
+    """Not for ever, since the holder may be paused."""
+    deadline = time.monotonic() + _LOCK_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(BlockingIOError):
+            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        time.sleep(0.002)
+    raise StorageError("Another process keeps the data folder's lock.")
 
 
 def _walk(folder: str, after: str) -> Iterator[str]:
@@ -81,7 +94,7 @@ class Folder(Storage):
 
     def update(self, key: str, change: Callable[[bytes | None], bytes]) -> None:
         with disk_errors(), (self.local / "update.lock").open("a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            _lock(lock.fileno())
             self.replace(key, change(self.read(key)))
 
     def move_in(self, key: str, file: Path) -> None:

@@ -53,6 +53,8 @@ class RedisQueue:
                 )
             # From here on storage tracks the job, so RQ's notes of it can go.
             self._redis.delete(self._queue.intermediate_queue_key, *([found[0].key] if found else []))
+            if found:  # Sweeps may have queued it twice, and while it waits none looks after it.
+                self._redis.lrem(self._queue.key, 0, found[0].id)
             return found[0].id if found else None
 
     def remove(self, job_id: str) -> None:

@@ -33,3 +33,12 @@ def test_losing_redis_costs_a_lost_job_neither_time_nor_its_place_at_the_front(t
         sweep.recover()
         assert [queue.take(1), queue.take(1)] == [lost, newer]
         queue.close()
+
+
+def test_a_job_that_was_queued_twice_stops_waiting_once_it_is_taken():
+    with redis_server() as redis:
+        queue = RedisQueue(SecretStr(redis.url), None)
+        for job_id in "twice", "other", "twice":
+            queue.put(job_id)
+        assert (queue.take(1), queue.waiting()) == ("twice", {"other"})
+        queue.close()
