@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from lowfold_store import StorageError, Store
-from lowfold_store.errors import StorageError
 from lowfold_store.storage import folder, open_storage
 from tests.servers import free_port
 
