@@ -10,6 +10,7 @@ class Style(Struct, frozen=True, forbid_unknown_fields=True):
 
     delimiter: str | None = None
     decimal: str | None = None  # "." or ","; None if the text does not tell
+    thousands: bool = False  # whether the other of the two marks thousands
     index_base: int | None = None  # of svmlight columns
     # Of a table without names: its width, and which of its columns were the target.
     width: int | None = None

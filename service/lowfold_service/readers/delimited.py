@@ -17,7 +17,8 @@ from lowfold.data import Schema, Table, spelling
 from lowfold.data.names import default_names
 from lowfold.data.notes import Notes, Style
 from lowfold.errors import InputError
-from lowfold_service.readers.dialect import LINE, Dialect, find_decimal, find_dialect, split_rows
+from lowfold_service.readers.dialect import LINE, Dialect, find_dialect, holds_rows, split_rows
+from lowfold_service.readers.number_style import find_decimal, has_byte, judge_thousands, text_values
 from lowfold_service.readers.source import HEAD_BYTES, Content, Context
 
 _MEASUREMENTS = 20  # More distinct fractions than this in the first rows are no classes.
@@ -43,21 +44,22 @@ def read(content: Content, context: Context) -> Table:
     # A file with another separator than in training comes from another program, with its own style.
     trained = context.schema.layout.style if context.schema else Style()
     decimal = trained.decimal if trained.delimiter == dialect.delimiter else None
-    decimal = decimal or find_decimal(chain(*dialect.sample), dialect.delimiter, trained.decimal)
+    decimal = decimal or find_decimal(zip(*dialect.sample, strict=True), dialect.delimiter, trained.decimal)
     # Arrow takes a quote after a space as part of the cell.
     regular = dialect.delimiter != " " and not (b'"' in head and f'{dialect.delimiter} "'.encode() in head)
     floats = _float_columns(content, dialect, decimal, context.schema)
     parsed = _read_regular(content, dialect, decimal, floats) if regular else None
     columns = _tidy(parsed or _read_irregular(content, dialect, context), dialect, context.schema)
-    decimal = decimal or find_decimal(_marked_cells(columns), dialect.delimiter, trained.decimal)
+    decimal = decimal or find_decimal(text_values(columns), dialect.delimiter, trained.decimal)
     table = Table.of_columns(
         columns, Notes(dialect.named, text=True, style=Style(dialect.delimiter, decimal))
     )
-    if not (empty := _empty_rows(columns)).any():
-        return table
-    if context.with_target:
-        return Table.of_columns(columns.filter(~empty), table.notes)
-    return table.noting(blank_rows=tuple(np.flatnonzero(empty).tolist()))
+    if (empty := _empty_rows(columns)).any():
+        if context.with_target:
+            table = Table.of_columns(columns.filter(~empty), table.notes)
+        else:
+            table = table.noting(blank_rows=tuple(np.flatnonzero(empty).tolist()))
+    return judge_thousands(table, dialect.sample, context.schema)
 
 
 def _least_width(head: bytes) -> int:
@@ -127,7 +129,7 @@ def _read_regular(
         floats = set()  # Only as text does a row of NA differ from an empty row.
     for column in columns.columns:
         # A cell of several lines may be a quote that was never closed.
-        if column.type == _TEXT and any(_has_byte(chunk, b"\n\r") for chunk in column.chunks):
+        if column.type == _TEXT and has_byte(column, b"\n\r"):
             return None
     return columns.columns
 
@@ -148,11 +150,6 @@ def _parse(content: Content, dialect: Dialect, decimal: str | None, floats: set[
                 column_types=types, null_values=spelling.NUMBER_GAPS, decimal_point=decimal or "."
             ),
         )
-
-
-def _has_byte(text: pa.Array, wanted: bytes) -> bool:
-    data = text.buffers()[2]
-    return data is not None and any(map(data.to_pybytes().__contains__, wanted))
 
 
 def _read_irregular(content: Content, dialect: Dialect, context: Context) -> _Columns:
@@ -178,7 +175,13 @@ def _even_rows(content: Content, dialect: Dialect) -> Iterator[list[str]]:
                 return
             if cells[-1].endswith(_END):
                 raise InputError(f"A quote that opens after line {line} is never closed.")
-            line = dialect.skipped_lines + end
+            previous, line = line, dialect.skipped_lines + end
+            if line > previous + 1 and holds_rows(cells, dialect.delimiter, width):
+                start = line + 1 - len(LINE.findall("-".join(cells)))
+                raise InputError(
+                    f"Line {start} opens a quote that closes on line {line}, and makes one cell of what look "
+                    "like rows. Remove the stray quote, or the line ends in the cell."
+                )
             if len(cells) < width and cells[0].startswith("#"):
                 continue
             if len(cells) < width or any(cells[width:]):
@@ -239,11 +242,3 @@ def _whole_numbers(text: pa.ChunkedArray) -> pa.ChunkedArray | None:
         return None
     padded = pc.and_(pc.starts_with(text, "0"), pc.greater(pc.binary_length(text), 1))
     return None if pc.any(padded).as_py() else whole
-
-
-def _marked_cells(columns: pa.Table) -> Iterator[str]:
-    for column in columns.columns:
-        if column.type == pa.string():
-            yield from column.filter(pc.match_substring_regex(column, r"^[^a-zA-Z]*\d[.,]\d"))[
-                :1_000
-            ].to_pylist()

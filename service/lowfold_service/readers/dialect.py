@@ -1,4 +1,4 @@
-"""How a delimited file is laid out, told from its first rows: separator, titles, header and decimal mark."""
+"""How a delimited file is laid out, told from its first rows: separator, titles and header."""
 
 import csv
 import re
@@ -16,9 +16,10 @@ _SAMPLE_ROWS = 200
 _SERVING_SAMPLE_ROWS = 20  # under a header that the model knows
 _SAMPLE_CELLS = 20_000
 _NUMBER = re.compile(spelling.NUMBER_LIKE)
-_STYLES = {mark: re.compile(pattern) for mark, pattern in spelling.NUMBER.items()}
 LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
 _YEAR = re.compile(r"(19|20)\d\d")
+_WHOLE = re.compile(r"[-+]?\d+")
+_UNLIKELY_COUNT = 5  # A row of data seldom counts so far from 0.
 _COMMENT = ("#", "//", "%")
 
 
@@ -43,6 +44,26 @@ def split_rows(lines: Iterable[str], delimiter: str, blank_width: int = 0) -> It
     for cells in reader:
         if any(cells := [cell.strip() for cell in cells]) or 0 < blank_width == len(cells):
             yield Row(cells, reader.line_num)
+
+
+def holds_rows(cells: list[str], delimiter: str, width: int) -> bool:
+    """Whether a stray quote joined rows: each line has the table's width, and numbers like the first."""
+    if not any(map(_has_lines, cells)):
+        return False
+    text = delimiter.join(cell if _has_lines(cell) else cell.replace(delimiter, "_") for cell in cells)
+    lines = (line[0].split(delimiter) for line in LINE.finditer(text) if line[0].strip())
+    first = next(lines)
+    numeric = [i for i, cell in enumerate(first) if _NUMBER.match(cell.strip())]
+    alike = not numeric
+    for row in lines:
+        if len(row) != width or len(first) != width:
+            return False
+        alike = alike or any(_NUMBER.match(row[i].strip()) for i in numeric)
+    return alike
+
+
+def _has_lines(cell: str) -> bool:
+    return "\n" in cell or "\r" in cell
 
 
 def find_dialect(head: str, schema: Schema | None) -> Dialect | None:
@@ -136,9 +157,26 @@ def _skip_titles(rows: list[Row], width: int) -> int:
         if len(cells) != width:
             if numbers > filled / 2 and (filled > 1 or width == 2):
                 return i  # A ragged row of data, which must be reported.
-        elif width == 1 or not _is_wide_title(cells, [row.cells for row in rows[i + 1 : i + 10]]):
+        elif width == 1 or not (
+            _is_wide_title(cells, [row.cells for row in rows[i + 1 : i + 10]])
+            or _is_set_apart(rows[i : i + 10])
+        ):
             return i
     return len(rows) - 1
+
+
+def _is_set_apart(rows: list[Row]) -> bool:
+    """Whether the first row is words, which an empty line parts from a header above numbers."""
+    title, *table = (row for row in rows if len(row.cells) == len(rows[0].cells))
+    if len(table) < 2 or 2 * _count_numbers(title.cells) > len(title.cells):
+        return False
+    header, data = table[:2]
+    names = header.cells[header.cells[0] == "" :]
+    return (
+        header.end - title.end > data.end - header.end
+        and len(set(names).difference(spelling.NUMBER_GAPS)) == len(names)
+        and _count_numbers(names) == 0 < _count_numbers(data.cells)
+    )
 
 
 def _is_wide_title(cells: list[str], below: list[list[str]]) -> bool:
@@ -155,7 +193,18 @@ def _is_wide_title(cells: list[str], below: list[list[str]]) -> bool:
 
 def is_counting(cells: list[str]) -> bool:
     """pandas calls columns without names 0, 1, 2 and so on."""
-    return all(cell == str(i) for i, cell in enumerate(cells))
+    return all(cell.strip() == str(i) for i, cell in enumerate(cells))
+
+
+def _is_counting_header(first: list[str], below: list[list[str]]) -> bool:
+    """Above whole numbers, a short 0, 1, 2 may well be data."""
+    if len(first) < 2 or not below or not is_counting(first):
+        return False
+    return len(first) >= _UNLIKELY_COUNT or not _are_whole(below)
+
+
+def _are_whole(rows: Iterable[list[str]]) -> bool:
+    return all(_WHOLE.fullmatch(cell) or cell in spelling.NUMBER_GAPS for row in rows for cell in row)
 
 
 def _header_by_schema(rows: list[Row], schema: Schema) -> int | None:
@@ -163,18 +212,26 @@ def _header_by_schema(rows: list[Row], schema: Schema) -> int | None:
     if schema.layout.given_names is None and schema.layout.n_columns > _SAMPLE_CELLS:
         return None
     names = set(map(fold, schema.columns))
-    found = (
+    if all(name.isdigit() and len(name) < 3 for name in names):
+        # Rows of data hold such names by chance, so it takes all of them, above any other row of numbers.
+        first = _skip_titles(rows, _usual_width(rows))
+        found = [cell for cell in rows[first].cells if cell in names]
+        no_chance = len(names) >= _UNLIKELY_COUNT or not _are_whole(row.cells for row in rows[first + 1 :])
+        reordered = no_chance and sorted(found) == sorted(names)
+        has_words = _count_numbers(rows[first].cells) < sum(map(bool, rows[first].cells))
+        return first if found == schema.columns or reordered or (has_words and set(found) == names) else None
+    matching = (
         i for i, row in enumerate(rows[:30]) if 2 * len(names.intersection(map(fold, row.cells))) > len(names)
     )
-    return next(found, None)
+    return next(matching, None)
 
 
 def _is_header(first: list[str], below: list[list[str]], schema: Schema | None) -> bool:
     below = [row for row in below if len(row) == len(first)]
     numbers = [cell for cell in first if _NUMBER.match(cell)]
+    if _is_counting_header(first, below):
+        return True
     if schema is not None:
-        if len(first) > 3 and is_counting(first):
-            return not all(cell.isdigit() for row in below for cell in row)
         # Without the model's names, only words where it takes numbers make a header.
         words = [cell for cell in first if cell not in spelling.NUMBER_GAPS]
         plain = len(schema.layout.special) < schema.layout.n_columns
@@ -194,6 +251,8 @@ def _is_header(first: list[str], below: list[list[str]], schema: Schema | None) 
     if not numbers:
         return word_above_numbers or lone_words >= repeated_words
     # Names can be numbers: pandas counts from 0, and years and wavelengths rise.
+    if first[0] == "" and _is_counting_header(first[1:], below):  # beside pandas' index
+        return True
     if is_counting(numbers) and (word_above_numbers or lone_words or len(numbers) > 3):
         return True
     rising = all((len(a), a) < (len(b), b) for a, b in pairwise(number.split(".")[0] for number in numbers))
@@ -215,20 +274,3 @@ def _names(header: list[str], width: int, data: list[list[str]]) -> list[str]:
     while len(header) > width and not header[-1]:
         header = header[:-1]
     return [name or f"Unnamed: {i}" for i, name in enumerate(header)]
-
-
-def find_decimal(cells: Iterable[str], delimiter: str, trained: str | None) -> str | None:
-    """The mark that more cells can have only as a decimal mark. 1.234 may be either, and does not count."""
-    votes: Counter[str] = Counter()
-    for cell in cells:
-        if marks := [mark for mark in _STYLES if mark in cell]:
-            fits = [mark for mark, style in _STYLES.items() if style.match(cell)]
-            if fits:
-                votes[fits[0] if len(fits) == 1 else f"{marks[0]}?"] += 1
-    if delimiter == ",":  # Beside a number with a point, "1,2" is more likely a list than a number.
-        return "," if votes[","] and not votes["."] and not votes[".?"] else "."
-    if votes["."] or votes[","]:
-        return "." if votes["."] >= votes[","] else ","
-    # Nothing settles it. Those who part cells by semicolons write decimal commas, and the others points.
-    custom, other = ",." if delimiter == ";" else ".,"
-    return custom if votes[f"{custom}?"] and not votes[f"{other}?"] and trained != other else None

@@ -56,6 +56,7 @@ _SVMLIGHT = re.compile(
 )
 _JSON = re.compile(rb'\s*+(?:\{\s*+["}]|\[\s*+[\[\]{])')
 _COMMENTED_JSON = re.compile(rb"(?:\s*+(?://|#)[^\n]*+)++" + _JSON.pattern)
+_FLAT_LIST = re.compile(rb"\s*+\[[^\]]*+\]\s*+")
 _SECOND_DOCUMENT = re.compile(rb"[\]}][ \t\r]*+\n\s*+[\[{]")
 _ONE_LINE = re.compile(rb"\{[^\n]*+\n\s*+")
 _ROW_LINE = re.compile(rb"\s*+\[[^\n]*\][ \t\r]*+\n\s*+\[")
@@ -79,7 +80,7 @@ def text_format(head: bytes, declared: Format | None) -> Format:
         )
     if _ARFF.match(head):
         return "ARFF"
-    if _JSON.match(head) or _ROW_LINE.match(head):
+    if _JSON.match(head) or _ROW_LINE.match(head) or _FLAT_LIST.fullmatch(head):
         first_line_end = head.find(b"\n", len(head) - len(head.lstrip()))
         second = _SECOND_DOCUMENT.search(head)
         several = second is not None and second.start() < first_line_end

@@ -101,7 +101,10 @@ def read(body: bytes, source: Source, schema: Schema, limits: Limits) -> Table |
         elif body.startswith(npy.MAGIC):
             table = npy.read_npy(Content(body), Context(limits, schema, with_target=False))
         elif formats.declared_format(source) in (None, "CSV") and not formats.binary_format(body):
-            numbers = _numbers_of(schema) if schema.layout.style.decimal != "," else None
+            # One column shows no separator, so it is read by the custom of the one in training.
+            style = schema.layout.style
+            commas = style.decimal == "," or (style.delimiter == ";" and schema.layout.n_columns == 1)
+            numbers = None if commas else _numbers_of(schema)
             table = numbers.csv(body) if numbers else None
     except (ValueError, OverflowError):
         return None

@@ -35,6 +35,9 @@ SAVED = {
     "empty rows": "\n\n" + CLEAN.replace("\n7", "\n\n,,\n   \n7") + ",,\n\n",
     "title": "Teas of 2024\n\n" + CLEAN,
     "title with a comma": "Teas, by size\nExported 1.2.2024\n" + CLEAN,
+    "title as wide as the table": "Teas, by size, 2024\n\n" + CLEAN,
+    "wide title and a subtitle": "Teas, by size, in cm\nExported today\n,,\n" + CLEAN,
+    "empty line below the header": LINES[0] + "\n\n" + HEADLESS,
     "padded title": "Teas;;\n;;\n" + GERMAN,
     "metadata": "Source,shop,\nYear,2024,\n,,\n" + CLEAN,
     "sep line": "sep=;\n" + GERMAN,
@@ -136,8 +139,114 @@ def test_a_list_of_numbers_does_not_make_points_into_thousands():
     assert (fitted.X.tolist(), fitted.y) == ([[1.234], [5.678]], [[1, 2], [2, 3]])
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "a\tb\ty\n5.854\t4\t1,2\n4.464\t3\t2,3\n",
+        "a;b;y\n5,639;1.2;cat\n4,464;1.3;dog\n",
+        *(f"a{d}y\n4.464{d}u\n1,5{d}v\n3.125{d}u\n" for d in "\t;"),
+        "a;b;y\n4.464;1,5;u\n3.125;2;v\n",
+        "a;y\n1,5;u\n2,5;v\n" + "".join(f"4.{i};u\n" for i in range(100, 400)),
+        "a;b;y\n" + "4.464;1,2;u\n3.125;1,3;v\n" * 150 + "1.125;x;u\n",
+    ],
+    ids=range(7),
+)
+def test_weak_evidence_makes_no_thousands(body):
+    with pytest.raises(InputError, match=r"Row \d, column 'a'.*decimals or thousands"):
+        fit(body, target="y", categorical="y")
+
+
+@pytest.mark.parametrize(
+    ("body", "a"),
+    [
+        ("a\tk\ty\n5.854\t1,2\tu\n4.464\tx\tv\n1.125\tz\tv\n", [5.854, 4.464, 1.125]),
+        ("a\ty\n5.854\t1,2\n4.464\t2,3\n1.5\t1,3\n", [5.854, 4.464, 1.5]),
+        ("a;b;y\n5.854;1,5;u\n12;2,25;v\n", [5854, 12]),
+        ("a\ty\n5.854\tu\n1.200,5\tv\n", [5854, 1200.5]),
+        ("a\ty\n5.854\tu\n1,5\tv\n2,5\tv\n", [5854, 1.5, 2.5]),
+        ('a,y\n"5,854",u\n12,v\n', [5854, 12]),
+    ],
+)
+def test_columns_of_numbers_show_the_style(body, a):
+    fitted = fit(body, target="y", categorical="y")
+    assert fitted.X[:, 0].tolist() == fitted.serve(body)[:, 0].tolist() == a
+
+
+def test_a_column_in_doubt_can_be_ignored():
+    assert fit("a;b;y\n5,639;1.2;u\n4,464;1.3;v\n", target="y", ignore="a").X.tolist() == [[1.2], [1.3]]
+
+
+def test_a_stray_word_among_decimal_commas_is_named():
+    with pytest.raises(InputError, match="Row 2, column 'a': 'oops'"):
+        fit("a;y\n1,5;u\noops;v\n2,5;v\n", target="y")
+
+
+@pytest.mark.parametrize(
+    ("trained", "sent"),
+    [
+        (CLEAN, "width\theight\n1,5\t2\n3\t1.125"),
+        (CLEAN, 'width,height\n1,"1,125"'),
+        (GERMAN, "width;height\n1.125;2.375"),
+        (GERMAN, "1.125;2.375"),
+        (SAVED["commas for thousands"], "width;height\n1,5;1.125"),
+        ("a;class\n1;x\n2;y\n", "a\n1.125"),
+    ],
+)
+def test_serving_reads_no_thousands_marks_that_training_lacked(trained, sent):
+    with pytest.raises(InputError, match="decimals or thousands"):
+        fit(trained, target="class").serve(sent)
+
+
+def test_a_category_may_look_like_thousands_at_serving():
+    fitted = fit("a;k;y\n1,5;1.125;u\n2,5;x;v\n3,5;z;v\n", target="y")
+    assert fitted.serve("a;k;more\n1,5;1.125;2.375").tolist() == fitted.X[:1].tolist()
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("rows", ['1,2,u,"big\n3,4,u,x\n5,6,v,6"\n', '1,2,"u,x\n\n5,6,v",x\n'])
+def test_a_stray_quote_swallows_no_rows(rows, end):
+    with pytest.raises(InputError, match="Line 3 opens a quote that closes on line 5"):
+        fit(f"a,b,k,n\n\n{rows}".replace("\n", end), target="k")
+
+
+@pytest.mark.parametrize("cell", ["two\nlines", "Main St\nParis, France", "a, b\nc, d"])
+def test_a_cell_may_have_several_lines(cell):
+    assert fit(f'a,y\n1,"{cell}"\n2,other\n', target="y").X.tolist() == [[1], [2]]
+
+
+@pytest.mark.parametrize(("width", "step"), [(2, 0.5), (3, 0.5), (4, 0.5), (5, 1), (9, 1)])
+def test_the_header_that_pandas_counts(width, step):
+    rows = (np.array([[7], [3]]) + step * np.arange(width)).tolist()
+    body = "\n".join(",".join(f"{cell:g}" for cell in row) for row in [range(width), *rows])
+    fitted = fit(body, target="0")
+    assert (fitted.X.tolist(), fitted.y) == ([row[1:] for row in rows], [7, 3])
+    assert fitted.serve(body).tolist() == fitted.X.tolist()
+    unnamed = fit(f'{{"X": {rows}, "y": [0, 1]}}')
+    assert unnamed.serve(body).tolist() == unnamed.serve(body.replace(",", ", ")).tolist() == rows
+
+
+def test_rows_that_count_by_chance_are_data():
+    assert fit("0,1,2\n-3,1,1\n", target="x2").X.tolist() == [[0, 1], [-3, 1]]
+    fitted = fit("0,1,2\n0.5,1.5,7\n2.5,1,3\n", target="2")
+    assert fitted.serve("5,6\n0,1\n3,4").tolist() == [[5, 6], [0, 1], [3, 4]]
+    assert fitted.serve("1,0\n3,4").tolist() == [[1, 0], [3, 4]]
+    wide = fit("0,1,2,3,4,5\n9,8,7,6,5,1\n5,6,7,8,9,0\n", target="5")
+    assert wide.serve("4,3,2,1,0\n5,6,7,8,9").tolist() == [[9, 8, 7, 6, 5]]
+
+
+@pytest.mark.parametrize("body", [b"[1, 2, 3]", b"[\n 1,\n 2\n]\n"])
+def test_a_flat_list_is_json(body):
+    fitted, messages = fit(CLEAN, target="class"), set()
+    for media_type in (None, "application/x-www-form-urlencoded", "application/json"):
+        with pytest.raises(InputError) as caught:
+            fitted.serve(Source(body, media_type))
+        messages.add(str(caught.value))
+    assert len(messages) == 1
+
+
 def test_serving_keeps_the_number_style_of_training():
-    german, english = fit(GERMAN, target="class"), fit(CLEAN.replace(",", ";"), target="class")
+    german = fit(SAVED["points for thousands"], target="class")
+    english = fit(CLEAN.replace(",", ";").replace("2000", "2,000"), target="class")
     assert german.serve("width;height\n1.234;1,234").tolist() == [[1234, 1.234]]
     assert english.serve("width;height\n1.234;1,234").tolist() == [[1.234, 1234]]
     with pytest.raises(InputError, match="decimals or thousands"):
