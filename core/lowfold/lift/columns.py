@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from lowfold.arrays import Array, Matrix
 from lowfold.compute import kernel
@@ -52,16 +53,31 @@ class Columns:
         density = float(counts.sum() / n_rows / n_columns)
         return cls(offset.copy(), std, robust_std, size, filled, binary > 0, density)
 
-    @property
-    def auto_divisors(self) -> Array:
-        """Columns share one unit, unless their sizes differ tenfold or they stand beside 0/1 columns."""
+    def auto_divisors(self, X: Matrix, Y: csr_array) -> Array:
+        """Columns share one unit, unless their sizes differ tenfold, they stand beside 0/1 columns, or large
+        ones drown those that tell of the labels.
+        """
         sizes, varies = self.size.copy(), self.std > 0
         terms = varies & ~self.filled & ~self.binary
         if terms.sum() >= _VOCABULARY:  # Counts or tf-idf weights: their relative sizes carry meaning.
             sizes[terms] = np.maximum(sizes[terms], np.quantile(sizes[terms], 0.9))
         uneven = sizes.max(where=varies, initial=0) / 10 > sizes.min(where=varies, initial=np.inf)
-        mixed = uneven or (varies & self.binary).any()
+        mixed = uneven or (varies & self.binary).any() or self._drowned(X, Y)
         return np.where(self.binary | (not mixed), 1, sizes)
+
+    def _drowned(self, X: Matrix, Y: csr_array) -> bool:
+        """Whether the labels would explain clearly more of the variance if the filled columns were even."""
+        chosen = np.flatnonzero(self.filled & (self.std > 0))
+        sizes = self.size[chosen]
+        if not len(chosen) or sizes.max() < 1.5 * sizes.min():
+            return False
+        rows = np.arange(0, X.shape[0], 1 + X.shape[0] * len(chosen) // _CHUNK_VALUES)
+        with np.errstate(over="ignore"):
+            values = (as_dense(X[rows][:, chosen]) - self.offset[chosen]) / sizes
+        values, labels = values.clip(-MAX_SPREADS, MAX_SPREADS), Y[rows]
+        sums = labels.T @ (values - values.mean(axis=0))
+        explained = (sums**2 / np.maximum(labels.sum(axis=0), 1)[:, None]).sum(axis=0)
+        return bool(explained.mean() > 1.5 * np.average(explained, weights=(sizes / sizes.max()) ** 2))
 
 
 @kernel()

@@ -62,7 +62,7 @@ class LIFTClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     model_ : LIFTModel
         The plain arrays that answer. `model_.details([], classes_)` describes each label.
     classes_ : ndarray
-        Column numbers for a 0/1 matrix y, or the classes of a 1-D y.
+        Column numbers for a 0/1 matrix y (0 and 1 if it has one column), or the classes of a 1-D y.
     multilabel_ : bool
         Whether y was a 0/1 matrix.
     reducts_ : list
@@ -165,7 +165,9 @@ class LIFTClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
                 raise InputError(f"input_features should have length equal to {self.n_features_in_}.")
             if not np.array_equal(input_features, getattr(self, "feature_names_in_", input_features)):
                 raise InputError("input_features is not equal to feature_names_in_.")
-        return np.array(self.model_.feature_names(self.classes_[-self.model_.n_classes :].tolist()), object)
+        count = self.model_.n_classes
+        labels = self.classes_[:count] if self.multilabel_ else self.classes_[-count:]
+        return np.array(self.model_.feature_names(labels.tolist()), object)
 
     def _is_clean(self, X: Any) -> bool:
         """Whether X can skip scikit-learn's checks, which cost more than a row's answer."""
@@ -211,7 +213,8 @@ def _label_matrix(y: Any) -> tuple[Array, csr_array]:
         y.sum_duplicates()
     if not np.isin(y.data if issparse(y) else y, (0, 1)).all():
         raise InputError("A matrix of labels must hold only 0 and 1, with a column for each label.")
-    return np.arange(y.shape[1]), csr_array(y == 1)
+    # scikit-learn's scorers take one column for a binary target, and its last class for the positive one.
+    return np.arange(max(2, y.shape[1])), csr_array(y == 1)
 
 
 def _one_against_rest(y: Array) -> tuple[Array, csr_array]:

@@ -29,9 +29,15 @@ class Scaler:
     sparse: bool
 
     @classmethod
-    def fit(cls, X: Matrix, scale: Literal["auto", "standard", "none"]) -> Self:
+    def fit(cls, X: Matrix, Y: csr_array, scale: Literal["auto", "standard", "none"]) -> Self:
         columns = Columns.measure(X)
-        divisors = {"auto": columns.auto_divisors, "standard": columns.std, "none": np.ones(1)}[scale]
+        divisors = (
+            columns.auto_divisors(X, Y)
+            if scale == "auto"
+            else columns.std
+            if scale == "standard"
+            else np.ones(1)
+        )
         varies = columns.std > 1 / MAX_UNIT
         divisors = np.where(varies, divisors, 1)
         spreads = np.where(varies, columns.robust_std if scale == "auto" else columns.std, 0) / divisors

@@ -49,7 +49,7 @@ def train(X: Matrix, Y: csr_array, params: LIFTParams, parallel_map: Map, progre
     n_rows, n_labels = Y.shape
     check_size(params, n_rows, n_labels)
     progress(0.0, "scaling")
-    scaler = Scaler.fit(X, params.scale)
+    scaler = Scaler.fit(X, Y, params.scale)
     X = scaler.apply(X)
     support = np.bincount(Y.indices, minlength=n_labels)
     folds = _held_out_folds(support, n_rows, params)

@@ -92,3 +92,10 @@ def test_any_small_table_gives_a_sound_model(seed):
     probabilities = model.predict(as_dense(X)).probabilities
     assert ((probabilities >= 0) & (probabilities <= 1)).all()
     assert np.isfinite(model.transform(X)).all()
+
+
+@pytest.mark.parametrize("larger", [3, 8])
+def test_larger_noise_columns_do_not_drown_a_telling_one(larger):
+    X = np.random.default_rng(0).normal(size=(1000, 10)) * ([1] + [larger] * 9)
+    y = X[:, 0] > 0
+    assert LIFTClassifier().fit(X[:500], y[:500]).score(X[500:], y[500:]) > 0.94

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import coo_matrix, csc_array, csr_array, hstack
 from sklearn.datasets import load_iris
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -185,3 +186,11 @@ def test_docstring_examples(module):
     result = doctest.testmod(module)
     assert result.attempted
     assert not result.failed
+
+
+def test_one_column_of_labels_is_scored_the_right_way_round():
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    Y = (X[:, :1] > 0).astype(int)
+    fitted = LIFTClassifier().fit(X, Y)
+    assert fitted.predict(X).shape == Y.shape
+    assert get_scorer("roc_auc")(fitted, X, Y) > 0.95

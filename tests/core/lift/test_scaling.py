@@ -11,7 +11,7 @@ from tests.core.lift.samples import documents, tagged
 
 
 def distances(X, scale):
-    scaler = Scaler.fit(X, scale)
+    scaler = Scaler.fit(X, csr_array((X.shape[0], 1), dtype=bool), scale)
     return pdist(as_dense(scaler.apply(X))) * scaler.unit
 
 
@@ -25,7 +25,7 @@ def test_none_and_standard(form, thin_columns):
     random = np.random.default_rng(0)
     thin = random.random((60, thin_columns)) * (np.eye(60, thin_columns) + np.eye(60, thin_columns, -9))
     X = np.hstack([thin, random.normal(size=(60, 3)) * [1, 50, 0.1] + [1e6, 0, 3]])
-    assert Scaler.fit(form(X), "auto").sparse == bool(thin_columns)
+    assert Scaler.fit(form(X), csr_array((len(X), 1), dtype=bool), "auto").sparse == bool(thin_columns)
     assert_allclose(distances(form(X), "none"), pdist(X), rtol=1e-4)
     assert_allclose(distances(form(X), "standard"), pdist(X / X.std(axis=0)), rtol=1e-4)
 
