@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 from scipy.sparse import csr_array
 
 from lowfold.algorithm import Shape
@@ -15,6 +16,8 @@ MAX_VALUES = 2**25
 MAX_DENSIFIED = 2048  # Sparse rows up to this width are sampled as dense ones, and give the same model.
 FENCE = 5  # Values are clipped this many times their central 90% range outside that range.
 SPIKE = 8  # A column's spread is at least its range over this, so that rare non-zeros are not blown up.
+THIN = 10  # With fewer non-zeros, a column has not shown its range.
+FREQUENT = 4  # A row repeated this many times more than is usual in its class is common, not copied.
 TINY = 1e-290  # A smaller spread has no finite reciprocal to speak of.
 
 
@@ -67,12 +70,25 @@ def _standardise_dense(X: Array) -> tuple[Columns, Matrix]:
         standard[rows] = part
     means = sums / len(X)
     spreads = np.sqrt(np.maximum(squares / len(X) - means**2, (2 / SPIKE) ** 2))
+    spiky = np.flatnonzero(spreads == 2 / SPIKE)
+    seen = np.count_nonzero(X[:, np.flatnonzero(varying)[spiky]], axis=0)
+    spreads[spiky] *= _widening(half[kept][spiky], seen)
     standard -= means.astype(np.float32)
     standard /= spreads.astype(np.float32)
     spread = np.zeros(len(centre))
     spread[kept] = spreads * half[kept]
     centre[kept] += means * half[kept]
     return Columns(centre, spread, np.zeros(len(means))), standard
+
+
+def _widening(ranges: Array, non_zeros: Array) -> Array:
+    """A factor for each spread, so that no thin column's range is below the median of theirs.
+
+    One small value in training would otherwise turn an ordinary value at serving into a huge one.
+    """
+    thin = non_zeros < THIN
+    typical = np.median(ranges[thin]) if thin.any() else 0
+    return np.where(thin, typical / np.clip(ranges, typical / 1e6, typical or 1), 1)
 
 
 def _bounds(X: Array) -> tuple[Array, Array]:
@@ -97,6 +113,7 @@ def _standardise_sparse(X: csr_array) -> tuple[Columns, Matrix]:
     squares = np.bincount(X.indices, (X.data - means[X.indices]) ** 2, columns) + absent * means**2
     spreads = np.maximum(np.sqrt(squares / rows), (high / size - low / size) / SPIKE)
     varying = (high / 2 - low / 2 > TINY) & (spreads > 1e-15)
+    spreads[varying] *= _widening(size[varying], rows - absent[varying])
     X = X[:, varying]
     # A column that is never zero loses no sparsity by being centred, and may be far from zero.
     X.data -= np.where(absent == 0, means, 0)[varying][X.indices]
@@ -105,15 +122,20 @@ def _standardise_sparse(X: csr_array) -> tuple[Columns, Matrix]:
     return Columns(means * size, np.where(varying, spreads * size, 0), left), X.astype(np.float32)
 
 
-def distinct_rows(standard: Matrix, y: Array, rng: np.random.Generator) -> Array:
-    """Indices of the rows without repeats, since a row's copy would defeat leaving that row out.
+def without_copies(standard: Matrix, y: Array, rng: np.random.Generator) -> Array:
+    """Indices of the rows without their copies, which would defeat leaving a row out.
 
-    In coarse data, where equal rows often differ in class, their counts are the signal and all are kept.
+    Counts that are signal stay: in coarse data, where equal rows often differ in class, and for common rows.
     """
     probe = rng.standard_normal(standard.shape[1])
     keys = np.einsum("ij,j->i", standard, probe) if isinstance(standard, np.ndarray) else standard @ probe
     order = np.lexsort((y, keys))
     new_row, new_class = np.diff(keys[order], prepend=np.inf) != 0, np.diff(y[order], prepend=-1) != 0
     distinct, conflicts = new_row.sum(), (new_class & ~new_row).sum()
-    coarse = distinct < 20 or conflicts > 0.05 * distinct
-    return np.arange(len(y)) if coarse else np.sort(order[new_row | new_class])
+    if distinct == len(y) or distinct < 20 or conflicts > 0.05 * distinct:
+        return np.arange(len(y))
+    firsts = np.flatnonzero(new_row | new_class)
+    counts, classes = np.diff(firsts, append=len(y)), y[order[firsts]]
+    usual = np.asarray(ndimage.median(counts, classes, np.arange(y.max() + 1)))[classes]
+    kept = np.where(counts > FREQUENT * usual, counts // usual, 1)
+    return np.sort(order[np.arange(len(y)) < np.repeat(firsts + kept, counts)])

@@ -7,10 +7,14 @@ from scipy.linalg import qr
 from scipy.sparse import csr_array
 
 from lowfold.arrays import Array, Matrix
-from lowfold.mmi.sampling import Labelled
+from lowfold.mmi.mapping import chunks
+from lowfold.mmi.sampling import Labelled, Split
 
 MAX_AXES = 512  # Data over twice as wide is sketched first, as is narrower data with few rows.
 SKETCH_VALUES = 2**25
+FAINT = 0.01  # Of a standardised column's variance.
+RESOLVED = 1e-11  # Of the largest variance. Float32 rows hold nothing but rounding error below it.
+NEGLIGIBLE = 3e-7
 
 
 class Space(NamedTuple):
@@ -30,20 +34,55 @@ def principal_space(data: Labelled, scale: Array, held: Array, rank: int, rng: n
     rows, columns = X.shape
     size = max(rank + 1, min(max(64, rows // 10), MAX_AXES, SKETCH_VALUES // columns // 2))
     if isinstance(X, np.ndarray) and columns <= 2 * size:
-        variances, axes = _eigen((X.T @ X) * np.outer(scale, scale) / len(X))
+        variances, axes = _eigen(_moments(X) * np.outer(scale, scale))
         basis = scale[:, None] * axes
         return Space(basis, variances, data.with_values(X @ basis.astype(np.float32)))
     basis = _sketch(data, scale.astype(np.float32)[:, None], held, size, rng)
     Z = _centred(X @ basis)
-    variances, axes = _eigen(Z.T @ Z / len(Z))
+    variances, axes = _eigen(_moments(Z))
     axes = axes.astype(np.float32)
     return Space(basis @ axes, variances, data.with_values(Z @ axes))
 
 
+def with_faint_axes_raised(space: Space, held: Array) -> Space | None:
+    """Magnify the axes of little variance if they tell the classes apart, or a ridge would silence them.
+
+    That happens when columns are nearly equal and the class lies in their differences, as in spectra.
+    """
+    faint = space.variances < FAINT
+    if not faint.any():
+        return None
+    fit = Split.of(space.data.with_values(space.data.X[:, faint]), held).fit
+    shares = fit.counts / len(fit.y)
+    means = class_means(fit)
+    between = shares @ np.square(means - shares @ means) / space.variances[faint]
+    by_chance = faint.sum() * (np.count_nonzero(shares) - 1)  # The mean of a chi-squared variable.
+    if len(fit.y) * between.sum() < by_chance + 6 * np.sqrt(2 * by_chance) + 10:
+        return None
+    variances = np.maximum(space.variances, FAINT)
+    gains = np.sqrt(variances / space.variances).astype(np.float32)
+    return Space(space.basis * gains, variances, space.data.with_values(space.data.X * gains))
+
+
+def without_negligible_axes(space: Space) -> Space:
+    rank = np.count_nonzero(space.variances > NEGLIGIBLE * space.variances[0])
+    rows = np.ascontiguousarray(space.data.X[:, :rank])
+    return Space(space.basis[:, :rank], space.variances[:rank], space.data.with_values(rows))
+
+
+def _moments(X: Array) -> Array:
+    """Summed in float64, since float32 sums lose the axes of nearly equal columns."""
+    moments = np.zeros((X.shape[1], X.shape[1]))
+    for rows in chunks(len(X), min(X.shape[1], 32)):
+        part = X[rows].astype(np.float64)
+        moments += part.T @ part
+    return moments / len(X)
+
+
 def _eigen(moments: Array) -> tuple[Array, Array]:
-    """Eigenvalues, largest first, and vectors, without those that are float32 rounding error."""
-    values, vectors = np.linalg.eigh(moments.astype(np.float64))
-    rank = max(1, np.count_nonzero(values > 3e-7 * values[-1]))
+    """Eigenvalues, largest first, and vectors, without those that are rounding error."""
+    values, vectors = np.linalg.eigh(moments)
+    rank = max(1, np.count_nonzero(values > RESOLVED * values[-1]))
     return np.maximum(values[::-1][:rank], 1e-30), vectors[:, ::-1][:, :rank]
 
 

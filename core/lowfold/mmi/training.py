@@ -8,7 +8,7 @@ from lowfold.algorithm import Progress, Shape
 from lowfold.arrays import Array, Matrix
 from lowfold.compute import Map
 from lowfold.mmi.classifiers.selection import fit_classifier
-from lowfold.mmi.columns import distinct_rows, sample_size, sampled_width, standardise, take_rows
+from lowfold.mmi.columns import sample_size, sampled_width, standardise, take_rows, without_copies
 from lowfold.mmi.mapping import MAX_UNITS, Mapping, Units
 from lowfold.mmi.model import MMIModel, Scaling, Summary
 from lowfold.mmi.params import MMIParams
@@ -27,7 +27,7 @@ class Sample:
         rows = stratified_rows(y, sample_size(Shape(X.shape[0], X.shape[1], X.size, len(priors))), rng)
         self.columns, standard = standardise(take_rows(X, rows))
         data = Labelled(standard, y[rows].astype(np.intp), priors)
-        if len(rows := distinct_rows(standard, data.y, rng)) < len(data.y):
+        if len(rows := without_copies(standard, data.y, rng)) < len(data.y):
             data = data.take(rows)
         spread = self.columns.spread[self.columns.spread > 0]
         self.problem = Problem(data, spread, held_out(data.y, rng), _scalings(params), params, rng, map_)

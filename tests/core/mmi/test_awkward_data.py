@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.metrics import recall_score
+from sklearn.metrics import log_loss, recall_score
 
 from lowfold import MMIProjection
 from lowfold.errors import InputError
@@ -119,6 +119,40 @@ def test_wide_sparse_text(params):
     )
     X = sparse.csr_array((np.ones(words.size), words.ravel(), np.arange(601) * 35), (600, 20_000))
     assert MMIProjection(**params).fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.95
+
+
+@pytest.mark.parametrize("width", [2000, 20_000])
+def test_a_column_seen_once_with_a_small_value_is_not_blown_up(width):
+    rng = np.random.default_rng(1)
+    y = rng.integers(4, size=1200)
+    X = sparse.random(1200, width, 0.002, random_state=1).tolil()
+    X[np.arange(1200)[:, None], 50 * y[:, None] + rng.integers(50, size=(1200, 3))] = 1
+    model = MMIProjection().fit(X[:800], y[:800])
+    assert log_loss(y[800:], model.predict_proba(X[800:])) < 0.1
+
+
+@pytest.mark.parametrize("params", SETTINGS, ids=str)
+def test_the_class_lies_in_the_difference_of_nearly_equal_columns(params):
+    rng = np.random.default_rng(0)
+    X = 1000 * rng.standard_normal((1500, 1)) + rng.standard_normal((1500, 10))
+    y = X[:, 0] > X[:, 1]
+    assert MMIProjection(**params).fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.97
+
+
+def test_a_common_row_keeps_its_own_odds():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((2000, 5))
+    X[:1000] = 0
+    y = rng.random(2000) < np.where(X[:, 0] == 0, 0.03, 1 / (1 + np.exp(-2 * X[:, 0])))
+    assert MMIProjection().fit(X, y).predict_proba(X[:1])[0, 1] < 0.1
+
+
+def test_yes_no_columns_do_not_saturate_the_probabilities():
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        X = rng.integers(2, size=(4000, 8))
+        y = rng.random(4000) < 0.05 + 0.3 * X[:, 0]
+        assert log_loss(y, MMIProjection().fit(X, y).predict_proba(X)) < 0.5  # The true odds give 0.42.
 
 
 def test_a_row_that_overflows_is_named():

@@ -40,7 +40,8 @@ class LVQ:
         centres, classes, errors = class_clusters(data, per_class, rng)
         costs = np.log(per_class[classes] / data.priors[classes])
         d = centres.shape[1]
-        sharpness = np.array([min(d / 2, 2) / max(np.median(errors), 1e-3)], np.float32)
+        error = max(np.median(errors), errors.mean() / 2, 1e-3)  # On a grid, most rows sit on a centre.
+        sharpness = np.array([min(d / 2, 2) / error], np.float32)
         model = cls(centres.T.copy(), classes.astype(np.int32), costs.astype(f32), sharpness, len(counts))
         order = resample(data, min(MAX_STEPS, max(500, 6 * len(data.y))), rng)
         _train(model.prototypes, model.classes, model.costs, sharpness, data.X, data.y, data.priors, order)

@@ -57,7 +57,7 @@ def _recipes(kind: str, data: Labelled) -> list[Recipe]:
 
 def _unit(Y: Array) -> float:
     sizes = np.abs(Y).max(axis=1)
-    return max(float(np.median(sizes) or sizes.max() or 1), 1e-300)
+    return max(float(max(np.median(sizes), sizes.mean() / 2) or 1), 1e-300)
 
 
 def _try(recipe: Recipe, points: Split, seed: int) -> _Trial:

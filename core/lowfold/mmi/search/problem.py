@@ -14,7 +14,13 @@ from lowfold.mmi.criteria.shannon import SIGMA, posteriors
 from lowfold.mmi.model import Scaling, Start
 from lowfold.mmi.params import MMIParams
 from lowfold.mmi.sampling import Labelled, Split, first_good, stratified_rows
-from lowfold.mmi.space import Space, principal_space, relevance
+from lowfold.mmi.space import (
+    Space,
+    principal_space,
+    relevance,
+    with_faint_axes_raised,
+    without_negligible_axes,
+)
 
 REFERENCE_ROWS = 2048
 FLOOR = 0.2
@@ -49,7 +55,9 @@ class Problem:
         else:
             scale = self.spread / self.raw_unit if scaling == "raw" else np.ones(len(self.spread))
         rng = np.random.default_rng(self.params.random_state)  # Its own, since spaces are built in parallel.
-        return principal_space(self.data, scale, self.held, self.params.n_components, rng)
+        space = principal_space(self.data, scale, self.held, self.params.n_components, rng)
+        raised = with_faint_axes_raised(space, self.held) if scaling == "standard" else None
+        return raised or without_negligible_axes(space)
 
     def part(self, start: float, end: float) -> Self:
         """The same problem, with its progress filling only this part of the whole."""
