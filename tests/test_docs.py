@@ -1,5 +1,6 @@
-"""Runs the code on the pages about the HTTP API, the library and the methods, and checks every link."""
+"""Runs the code in the README and on the HTTP, library and method pages, and checks every link."""
 
+import json
 import re
 import subprocess
 from pathlib import Path
@@ -14,16 +15,24 @@ from tests.servers import serve
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_http_page_and_then_the_library_page(tmp_path, monkeypatch, capsys):
+def run_shell_snippets(page, server):
+    script = snippets(page, "sh").replace("http://127.0.0.1:8000", server.url)
+    run = subprocess.run(["sh", "-ec", script], capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout[-2000:] + run.stderr
+    return run.stdout
+
+
+def test_the_readme_the_http_page_and_then_the_library_page(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for seed, name in enumerate(["train.csv", "test.csv"]):
         X, y = samples.single_label(columns=3, seed=seed)
         pd.DataFrame(X, columns=list("abc")).assign(**{"class": y}).to_csv(name, index=False)
     with serve("lowfold-data") as server:
-        script = snippets("docs/http-api.md", "sh").replace("http://127.0.0.1:8000", server.url)
-        run = subprocess.run(["sh", "-ec", script], capture_output=True, text=True)
-        assert run.returncode == 0, run.stdout[-2000:] + run.stderr
-        assert len(server.http.get("/models").json()["items"]) == 3
+        assert len(json.loads(run_shell_snippets("README.md", server))["labels"]) == len(y)
+        run_shell_snippets("docs/http-api.md", server)
+        assert len(server.http.get("/models").json()["items"]) == 4
+    exec(snippets("README.md", "python"), names := {})
+    assert names["features"].shape == (178, 2)
     exec(snippets("docs/library.md", "python"), {})
     assert "balanced_accuracy" in capsys.readouterr().out
 
