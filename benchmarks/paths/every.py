@@ -1,17 +1,14 @@
-"""Train, transform, predict and evaluate, at a usual size and at ten times it."""
+"""Train, transform, predict and evaluate, at a usual size and ten times it; then plots and model files."""
 
 import io
 import json
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
 from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import httpx
 import numpy as np
@@ -20,52 +17,22 @@ from scipy import sparse
 
 from benchmarks import harness
 from benchmarks.paths import meter
+from benchmarks.paths.bench import Bench, Way
 from benchmarks.paths.formats import COLUMNS, FORMATS, Format, make
 from benchmarks.paths.meter import Action
-from benchmarks.paths.wire import bare_server, post
+from benchmarks.paths.wire import bare_server, exchange
 from lowfold.algorithm import Algorithm
 from lowfold.arrays import Array
 from lowfold.catalogue import ALGORITHMS
 from lowfold.evaluation import evaluate
+from lowfold_service import plots
 from lowfold_service.client import Client
 from lowfold_service.serving.answers import JSON, NPY
-from tests.servers import Server, environment, serve
+from lowfold_store import Store
+from lowfold_store.exchange import export_npz, import_npz
+from tests.servers import serve
 
 _USUAL_ROWS = {"mmi": 5000, "lift": 1500}
-_LEAST_COMMAND = [sys.executable, "-c", "import httpx, numpy, pyarrow.csv"]
-
-
-class Way(NamedTuple):
-    """One interface to a feature. Its floor is the feature's computation plus `overhead`."""
-
-    name: str
-    action: Action
-    overhead: Action
-
-
-@dataclass
-class Bench:
-    server: Server
-    ours: HTTPConnection
-    bare: HTTPConnection
-    client: Client
-    folder: Path
-
-    def http(self, name: str, path: str, body: bytes, headers: dict[str, str], codec: Action) -> Way:
-        """`codec` reads the body and writes the answer, with no checks."""
-        call = partial(post, self.ours, path, body, headers)
-        trip = partial(post, self.bare, f"/{len(call())}", body, headers)
-        return Way(name, call, lambda: (codec(), trip()))
-
-    def command(self, csv: Way, *arguments: object) -> Way:
-        run = partial(subprocess.run, env=environment(url=self.server.url), check=True, capture_output=True)
-        command = [sys.executable, "-m", "lowfold_service", *map(str, arguments)]
-        return Way("CLI, CSV", lambda: run(command), lambda: (run(_LEAST_COMMAND), csv.overhead()))
-
-    def file(self, X: Array, y: Array | None) -> Path:
-        path = self.folder / "rows.csv"
-        path.write_bytes(FORMATS["CSV"].write(X, y))
-        return path
 
 
 def _training(bench: Bench, algorithm: Algorithm, X: Array, y: Array) -> Iterator[Way]:
@@ -124,7 +91,7 @@ def _answering(
 
 
 def _open_inference(bench: Bench, model: str, output: str, X: Array, ways: dict[str, Way]) -> Iterator[Way]:
-    infer = partial(post, bench.ours, f"/v2/models/{model}/infer")
+    infer = partial(exchange, bench.ours, f"/v2/models/{model}/infer")
     tensor = {"name": "X", "datatype": "FP64", "shape": X.shape}
     text = json.dumps({"inputs": [tensor | {"data": X.ravel().tolist()}], "outputs": [{"name": output}]})
     yield Way("/v2 JSON", partial(infer, text.encode(), {}), ways["JSON"].overhead)
@@ -189,6 +156,25 @@ def _features(bench: Bench, algorithm: Algorithm) -> Iterator[list[Any]]:
         if rows > 1:
             ways = _answering(bench, model, "evaluate", new, truth, np.zeros(0))
             yield from _measure("evaluate", rows, partial(_score, fitted, new, truth), None, ways)
+    yield from _handling(bench, model)
+
+
+def _handling(bench: Bench, model_id: str) -> Iterator[list[Any]]:
+    model, client = Store.open(str(bench.folder / "data")).models.load(model_id), bench.client
+    exported = bench.folder / "model.npz"
+
+    def ways(http: Way, by_client: Action, *arguments: object) -> Iterator[Way]:
+        yield from (http, Way("client", by_client, http.overhead), bench.command(http, "models", *arguments))
+
+    http, picture = bench.get(f"/models/{model_id}/plot"), bench.folder / "plot.png"
+    plotting = ways(http, partial(client.plot, model_id), "plot", model_id, "-o", picture)
+    yield from _measure("plot", 0, partial(plots.choose(model, None).draw, model, "png"), None, plotting)
+    http = bench.get(f"/models/{model_id}/export")
+    exporting = ways(http, partial(client.export, model_id), "export", model_id, "-o", exported)
+    yield from _measure("export", 0, partial(export_npz, model), None, exporting)
+    http = bench.http("HTTP", "/models/import", exported.read_bytes(), {}, lambda: None)
+    importing = ways(http, partial(client.import_model, exported), "import", exported)
+    yield from _measure("import", 0, partial(import_npz, exported), None, importing)
 
 
 def _score(fitted: Any, X: Array, y: Array) -> None:

@@ -11,8 +11,10 @@ from starlette.types import Receive, Scope, Send
 from tests.servers import free_port, wait_until
 
 
-def post(connection: HTTPConnection, path: str, body: bytes, headers: dict[str, str]) -> bytes:
-    connection.request("POST", path, body, headers)
+def exchange(
+    connection: HTTPConnection, path: str, body: bytes, headers: dict[str, str], method: str = "POST"
+) -> bytes:
+    connection.request(method, path, body, headers)
     response = connection.getresponse()
     answer = response.read()
     assert response.status < 300, answer
