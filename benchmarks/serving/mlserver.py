@@ -67,9 +67,9 @@ def _is_ready(url: str, model: str) -> bool:
     return False
 
 
-def tensor_request(url: str, model: str, X: Array) -> Request:
+def tensor_request(url: str, model: str, X: Array, **fields: object) -> Request:
     tensor = {"name": "X", "datatype": "FP64", "shape": X.shape, "data": X.ravel().tolist()}
-    return Request.of_json(f"{url}/v2/models/{model}/infer", {"inputs": [tensor]})
+    return Request.of_json(f"{url}/v2/models/{model}/infer", {"inputs": [tensor], **fields})
 
 
 def columns_request(url: str, model: str, names: list[str], X: Array) -> Request:

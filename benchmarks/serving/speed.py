@@ -90,7 +90,7 @@ def _linear_cases(url: str, peer: str, landsat: dict[str, Array]) -> Iterator[Ca
         X = _rows(landsat["X_test"], count)
         ours: dict[str, tuple[Request, float | None]] = {
             "JSON": (Request.of_json(route, {"X": X.tolist()}), 4 if count == 1 else 2),
-            "/v2 JSON": (tensor_request(url, "linear", X), None),
+            "/v2 JSON": (tensor_request(url, "linear", X, outputs=[{"name": "features"}]), None),
         }
         if count > 1:
             ours |= {

@@ -14,6 +14,7 @@ from lowfold.algorithm import Algorithm, Fitted, Label, Prediction
 from lowfold.arrays import Array, Matrix
 from lowfold.catalogue import ALGORITHMS
 from lowfold.data import Schema, Table, Target
+from lowfold.data.gaps import is_clean
 from lowfold.errors import InputError, InvalidModelError
 from lowfold.evaluation import Evaluation, evaluate
 from lowfold.lift import top_labels
@@ -210,8 +211,7 @@ class Model:
 
 
 def _finite(answer: Array) -> Array:
-    finite = np.isfinite(answer)
-    if not finite.all():
+    if not is_clean(answer) and not (finite := np.isfinite(answer)).all():
         row = int(finite.all(axis=1).argmin())
         raise InputError(f"Row {row + 1} holds values too large to compute with.")
     return answer

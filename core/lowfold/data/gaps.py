@@ -13,7 +13,7 @@ _CLEAN_SQUARES = LARGEST**2
 
 def is_clean(X: Matrix) -> bool:
     """One cheap pass, since NaN and infinity both spoil a sum. False means only that a closer look is due."""
-    values = X if isinstance(X, np.ndarray) else X.data
+    values = X.ravel("K") if isinstance(X, np.ndarray) else X.data
     return float(np.vdot(values, values)) < _CLEAN_SQUARES
 
 

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -15,8 +16,11 @@ from lowfold.errors import InputError
 from lowfold_service.readers.parquet_footer import declared_values
 from lowfold_service.readers.source import HEAD_BYTES, Content, Context
 
+STREAM_MAGIC = b"\xff\xff\xff\xff"
 _FILE_MAGIC = b"ARROW1\0\0"
 _FEW_ROWS = 1024
+_FEW_MESSAGES = 8
+_ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
 
 
 def read_parquet(content: Content, context: Context) -> Table:
@@ -65,8 +69,20 @@ def read_ipc(content: Content, context: Context) -> Table:
     context.require_bytes(
         sum(_unpacked_size(message) for message in pa.ipc.MessageReader.open_stream(stream))
     )
-    options = pa.ipc.IpcReadOptions(use_threads=False)
-    return _table(pa.ipc.open_stream(stream, options=options).read_all(), context)
+    return _table(pa.ipc.open_stream(stream, options=_ONE_THREAD).read_all(), context)
+
+
+def plain_stream(body: bytes, schema: Schema) -> Table | None:
+    """None unless it is a few uncompressed batches of the model's own columns, all of one number type."""
+    messages = list(islice(pa.ipc.MessageReader.open_stream(body), _FEW_MESSAGES))
+    if len(messages) == _FEW_MESSAGES or any(map(_unpacked_size, messages)):
+        return None
+    reader = pa.ipc.open_stream(body, options=_ONE_THREAD)
+    if not _is_plain(reader.schema, schema):
+        return None
+    columns = reader.read_all()
+    columns.validate(full=True)
+    return Table.of(_stacked(columns)) if columns.num_rows else None
 
 
 def _unpacked_size(message: pa.ipc.Message) -> int:
@@ -117,13 +133,21 @@ def _matrix(columns: pa.Table, schema: Schema) -> Array | None:
             return None
         parts = [chunk.flatten().to_numpy(zero_copy_only=False) for chunk in columns[0].chunks]
         return (parts[0] if len(parts) == 1 else np.concatenate(parts)).reshape(-1, width)
-    if first.id in cells.TENSOR_TYPES and not schema.layout.special and columns.num_columns == width:
-        same = columns.schema.equals(_alike(tuple(schema.columns), first))
-        parts = [
-            b.to_tensor(True, row_major=False).to_numpy() for b in columns.to_batches() if same and len(b)
-        ]
-        return None if not parts else parts[0] if len(parts) == 1 else np.concatenate(parts)
-    return None
+    return _stacked(columns) if _is_plain(columns.schema, schema) else None
+
+
+def _is_plain(given: pa.Schema, schema: Schema) -> bool:
+    if schema.layout.special or len(given) != schema.layout.plain_width:
+        return False
+    first = given.field(0).type
+    return first.id in cells.TENSOR_TYPES and given.equals(_alike(tuple(schema.columns), first))
+
+
+def _stacked(columns: pa.Table) -> Array:
+    parts = [
+        batch.to_tensor(True, row_major=False).to_numpy() for batch in columns.to_batches() if len(batch)
+    ]
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 @lru_cache(maxsize=32)

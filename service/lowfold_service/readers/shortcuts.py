@@ -14,13 +14,14 @@ from weakref import WeakKeyDictionary
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 from msgspec.structs import astuple
 
 from lowfold.arrays import Array
 from lowfold.data import Schema, Table
 from lowfold.data.table import Records
 from lowfold.limits import Limits
-from lowfold_service.readers import formats, npy
+from lowfold_service.readers import arrow, formats, npy
 from lowfold_service.readers.dialect import is_counting
 from lowfold_service.readers.json_matrix import SMALL_BYTES, count_containers, in_pieces, matrix_or_none
 from lowfold_service.readers.source import Content, Context, Source
@@ -100,13 +101,15 @@ def read(body: bytes, source: Source, schema: Schema, limits: Limits) -> Table |
             table = _json(body, start, schema) if limits.max_json_depth >= _JSON_DEPTH else None
         elif body.startswith(npy.MAGIC):
             table = npy.read_npy(Content(body), Context(limits, schema, with_target=False))
+        elif body.startswith(arrow.STREAM_MAGIC):
+            table = arrow.plain_stream(body, schema)
         elif formats.declared_format(source) in (None, "CSV") and not formats.binary_format(body):
             # One column shows no separator, so it is read by the custom of the one in training.
             style = schema.layout.style
             commas = style.decimal == "," or (style.delimiter == ";" and schema.layout.n_columns == 1)
             numbers = None if commas else _numbers_of(schema)
             table = numbers.csv(body) if numbers else None
-    except (ValueError, OverflowError):
+    except (ValueError, OverflowError, OSError, struct.error, pa.ArrowException):
         return None
     rows = table.n_rows if table else 0
     fits = 0 < rows <= limits.max_rows and 8 * rows * schema.n_features <= limits.max_unpacked_bytes

@@ -30,6 +30,7 @@ BODIES = {
     "csv": saved(np.savetxt, X, delimiter=",", header="a,b,c", comments="", newline="\r\n"),
     "csv row": b"1,2.5,-3e2\n",
     "npy": saved(np.save, X),
+    "arrow": arrow(pa.table(dict(zip(NAMES, X.T, strict=True)))),
 }
 
 
