@@ -1,5 +1,6 @@
 """Reading one column as numbers, truth values, codes or lists. Text is judged once per distinct value."""
 
+import re
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from lowfold.errors import InputError
 
 # Arrow makes a matrix of floats from any mix of these.
 TENSOR_TYPES = frozenset(of.id for of in (pa.float64(), pa.float32(), pa.int64()))
+_FRACTION = re.compile(r"-?[0-9]+\.[0-9]+")
 _FEW_VALUES = 20  # So few distinct phrases, amounts or codes are categories.
 
 
@@ -103,6 +105,17 @@ def numbers(column: pa.ChunkedArray, name: str, notes: Notes) -> pa.ChunkedArray
         row, value = found.first(stray)
         raise cell_error(row, name, _why_no_number(value, notes))
     return pa.chunked_array([found.spread(parsed, np.nan)])
+
+
+def plain_fractions(column: pa.ChunkedArray, notes: Notes) -> pa.ChunkedArray | None:
+    """The numbers, if it is text such as 1.5 throughout. `text_kind` would agree, in 20 times as long."""
+    if not (notes.text and notes.style.decimal == "." and types.is_string(column.type) and len(column)):
+        return None
+    if _FRACTION.fullmatch(column[0].as_py() or ""):
+        with suppress(pa.ArrowInvalid):
+            parsed = column.cast(pa.float64())
+            return parsed if pc.all(pc.is_finite(parsed)).as_py() else None
+    return None
 
 
 def _why_no_number(value: Any, notes: Notes) -> str:

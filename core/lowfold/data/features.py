@@ -138,6 +138,8 @@ def _is_ordered(values: Array) -> bool:
 
 def _settle_column(column: pa.ChunkedArray, name: str, notes: Notes, coded: bool) -> pa.ChunkedArray | None:
     """None if the column has no values."""
+    if not coded and name not in notes.categorical:
+        column = cells.plain_fractions(column, notes) or column
     kind = cells.storage(column.type)
     if column.null_count == len(column):
         return None

@@ -12,8 +12,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lowfold.arrays import Array
+from lowfold.checking import checked_params
 from lowfold.errors import InputError
-from lowfold.fuzzy_rough.checking import checked_params
 from lowfold.fuzzy_rough.search import ReductParams, find_reduct
 from lowfold.fuzzy_rough.table import MAX_ROWS, DecisionTable, stratified_rows
 

@@ -11,17 +11,16 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lowfold.algorithm import Progress
-from lowfold.arrays import Array, Matrix
+from lowfold.arrays import Array
+from lowfold.checking import FLOATS, as_matrix, checked_params, checked_rows
 from lowfold.compute import thread_map
 from lowfold.errors import InputError
-from lowfold.fuzzy_rough.checking import checked_params
 from lowfold.lift.blocks import row_blocks
 from lowfold.lift.model import top_labels
 from lowfold.lift.params import LIFTParams
 from lowfold.lift.training import train
 
 _DEFAULT = LIFTParams()
-_FLOATS = [np.float64, np.float32]
 _ROWS_PER_TASK = 512
 
 
@@ -112,18 +111,18 @@ class LIFTClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """y is a dense or sparse 0/1 matrix of rows by labels, or one class per row."""
         params = checked_params(LIFTParams, self.get_params())
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=_FLOATS, multi_output=True)
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=FLOATS, multi_output=True)
         self.multilabel_ = y.ndim == 2 and (issparse(y) or y.shape[1] > 1 or np.isin(y, (0, 1)).all().item())
         self.classes_, Y = _label_matrix(y) if self.multilabel_ else _one_against_rest(y.ravel())
         self._answer_dtype = y.dtype
         with thread_map(self.n_jobs) as parallel_map:
             progress = self.progress or (lambda fraction, stage: None)
-            self.model_, self.reducts_ = train(_matrix(X), Y, params, parallel_map, progress)
+            self.model_, self.reducts_ = train(as_matrix(X), Y, params, parallel_map, progress)
         return self
 
     def transform(self, X: Any, label: int | None = None) -> Array:
         """Distances to the kept centres of all labels, or of the label in that column of y."""
-        X = self._checked(X)
+        X = checked_rows(self, X)
         if label is not None and not (
             isinstance(label, int | np.integer) and 0 <= label < self.model_.n_classes
         ):
@@ -169,26 +168,8 @@ class LIFTClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         labels = self.classes_[:count] if self.multilabel_ else self.classes_[-count:]
         return np.array(self.model_.feature_names(labels.tolist()), object)
 
-    def _is_clean(self, X: Any) -> bool:
-        """Whether X can skip scikit-learn's checks, which cost more than a row's answer."""
-        if type(X) not in (np.ndarray, csr_array) or not hasattr(self, "model_"):
-            return False
-        return bool(
-            X.dtype in _FLOATS
-            and X.shape[1:] == (self.n_features_in_,)
-            and 0 < X.shape[0] <= _ROWS_PER_TASK
-            and not hasattr(self, "feature_names_in_")
-            and np.isfinite(X if isinstance(X, np.ndarray) else X.data).all()
-        )
-
-    def _checked(self, X: Any) -> Matrix:
-        if self._is_clean(X):
-            return X
-        check_is_fitted(self, "model_")
-        return _matrix(validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False))
-
     def _log_odds(self, X: Any) -> Array:
-        X = self._checked(X)
+        X = checked_rows(self, X)
         if X.shape[0] <= _ROWS_PER_TASK:
             return self.model_.log_odds(X)
         with thread_map(self.n_jobs) as parallel_map:
@@ -201,10 +182,6 @@ class LIFTClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         tags.classifier_tags.multi_label = True
         tags.target_tags.multi_output = True
         return tags
-
-
-def _matrix(X: Any) -> Matrix:
-    return X if isinstance(X, np.ndarray | csr_array) else csr_array(X)
 
 
 def _label_matrix(y: Any) -> tuple[Array, csr_array]:

@@ -5,16 +5,15 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from pydantic import ValidationError
-from scipy.sparse import csr_array, issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from lowfold.algorithm import Progress, Shape
-from lowfold.arrays import Array, Matrix
+from lowfold.arrays import Array
+from lowfold.checking import FLOATS, as_matrix, checked_params, checked_rows
 from lowfold.compute import thread_map
 from lowfold.errors import InputError
 from lowfold.mmi.params import MMIParams, check
@@ -23,7 +22,6 @@ from lowfold.mmi.training import train
 _DEFAULTS = MMIParams()
 # Up to both of these sizes, handing work to threads takes longer than the work.
 SMALL_ROWS, SMALL_VALUES = 600, 50_000
-_ACCEPTED = {"accept_sparse": "csr", "dtype": (np.float64, np.float32)}
 
 
 class MMIProjection(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
@@ -91,14 +89,14 @@ class MMIProjection(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
 
     def fit(self, X: Any, y: Any) -> Self:
         params = self.checked_params()
-        X, y = validate_data(self, X, y, **_ACCEPTED)
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=FLOATS)
         check_classification_targets(y)
         classes, indices = np.unique(y, return_inverse=True)
         check(params, Shape(X.shape[0], X.shape[1], X.size, len(classes)))
         priors = self.class_shares(classes, indices)
         with thread_map(self.n_jobs if X.size > SMALL_VALUES or len(y) > SMALL_ROWS else 1) as map_:
             self.model_, self.history_ = train(
-                _as_matrix(X), indices, priors, params, map_, self.progress or (lambda *_: None)
+                as_matrix(X), indices, priors, params, map_, self.progress or (lambda *_: None)
             )
         self.classes_ = classes
         self.mean_, self.components_ = self.model_.mapping.mean, self.model_.mapping.weights.T
@@ -106,15 +104,15 @@ class MMIProjection(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         return self
 
     def transform(self, X: Any) -> Array:
-        X = self._checked_rows(X)
+        X = checked_rows(self, X)
         return self.model_.transform(X)
 
     def predict(self, X: Any) -> Array:
-        X = self._checked_rows(X)
+        X = checked_rows(self, X)
         return self.classes_[self.model_.predict(X).chosen]
 
     def predict_proba(self, X: Any) -> Array:
-        X = self._checked_rows(X)
+        X = checked_rows(self, X)
         return self.model_.predict(X).probabilities
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
@@ -128,17 +126,10 @@ class MMIProjection(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
             raise InputError("n_jobs must be an integer or None.")
         if not (self.progress is None or callable(self.progress)):
             raise InputError("progress must be a function or None.")
-        values = {name: getattr(self, name) for name in MMIParams.model_fields}
-        values = {name: v.item() if isinstance(v, np.generic) else v for name, v in values.items()}
-        if isinstance(self.random_state, np.random.RandomState | None):
-            values["random_state"] = int(check_random_state(self.random_state).randint(2**31))
+        given = self.get_params()
         if isinstance(self.class_weight, Mapping):
-            values["class_weight"] = None
-        try:
-            return MMIParams.model_validate(values, strict=True)
-        except ValidationError as error:
-            problems = (f"{problem['loc'][0]}: {problem['msg']}." for problem in error.errors())
-            raise InputError(" ".join(problems)) from None
+            given["class_weight"] = None
+        return checked_params(MMIParams, given)
 
     def class_shares(self, classes: Array, indices: Array) -> Array:
         """Each class's share of the objective under `class_weight`."""
@@ -149,10 +140,6 @@ class MMIProjection(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
                 raise InputError("class_weight must give every class a finite weight above 0.")
         return np.maximum(shares / shares.sum(), 1e-12)
 
-    def _checked_rows(self, X: Any) -> Matrix:
-        check_is_fitted(self, "model_")
-        return _as_matrix(validate_data(self, X, reset=False, **_ACCEPTED))
-
     @property
     def _n_features_out(self) -> int:
         return len(self.components_)
@@ -161,7 +148,3 @@ class MMIProjection(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-
-def _as_matrix(X: Any) -> Matrix:
-    return csr_array(X) if issparse(X) else X

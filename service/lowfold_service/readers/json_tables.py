@@ -48,7 +48,8 @@ def read_lines(content: Content, context: Context) -> Table:
     del body
     for number in range(1, len(lines) + 1):
         if (line := lines.pop()).strip():
-            rows.append(_packed(decode(line, what=f"Line {number} of the JSON Lines")))
+            row = decode(line, what=f"Line {number} of the JSON Lines")
+            rows.append(_packed(row) if b"[" in line else row)
             context.limits.require("max_rows", len(rows), "rows")
     return _of_rows(rows, None, context)
 

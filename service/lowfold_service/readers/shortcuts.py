@@ -46,6 +46,7 @@ class _NumberColumns:
 
     def __init__(self, names: list[str]) -> None:
         self._names = names
+        self._quoted_names = ['"' + name.replace('"', '""') + '"' for name in names]
         self._pack = struct.Struct(f"{len(names)}d").pack
         self._names_are_words = not any(name[:1].isdigit() or name[:1] == "-" for name in names)
 
@@ -69,12 +70,21 @@ class _NumberColumns:
             return None
         return np.frombuffer(b"".join(starmap(self._pack, map(astuple, rows)))).reshape(-1, len(self._names))
 
+    def lines(self, body: bytes) -> Table | None:
+        """JSON Lines are a list of records but for the commas."""
+        body = body.replace(b"\r\n", b"\n").rstrip(b"\n")
+        text, count = b"[%b]" % body.replace(b"}\n{", b"},{"), body.count(b"\n") + 1
+        if count == 1 or b"\n" in text or b"\r" in text:
+            return None
+        X = in_pieces(memoryview(text), _RECORD_END, self.records)
+        return Table(count, X) if X is not None and len(X) == count else None
+
     def csv(self, body: bytes) -> Table | None:
         """Lines of plain numbers are a JSON matrix but for the brackets."""
         body = body.replace(b"\r\n", b"\n") if b"\r" in body else body
         first, _, rest = body.partition(b"\n")
         cells = first.decode().split(",")
-        if cells != self._names:
+        if cells not in (self._names, self._quoted_names):
             if not self._names_are_words or len(cells) != len(self._names) or is_counting(cells):
                 return None
             rest = body
@@ -99,6 +109,9 @@ def read(body: bytes, source: Source, schema: Schema, limits: Limits) -> Table |
     try:
         if start := _JSON_START.match(body):
             table = _json(body, start, schema) if limits.max_json_depth >= _JSON_DEPTH else None
+        elif body.startswith(b'{"') and formats.declared_format(source) in (None, "JSON Lines"):
+            numbers = _numbers_of(schema)
+            table = numbers.lines(body) if numbers else None
         elif body.startswith(npy.MAGIC):
             table = npy.read_npy(Content(body), Context(limits, schema, with_target=False))
         elif body.startswith(arrow.STREAM_MAGIC):

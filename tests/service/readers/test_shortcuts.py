@@ -28,6 +28,8 @@ BODIES = {
     "records": _records(X),
     "records with more": _records(X, note="x"),
     "csv": saved(np.savetxt, X, delimiter=",", header="a,b,c", comments="", newline="\r\n"),
+    "quoted header": saved(np.savetxt, X[:3], delimiter=",", header='"a","b","c"', comments=""),
+    "lines": "\n".join(json.dumps(dict(zip(NAMES, row, strict=True))) for row in X[:9].tolist()).encode(),
     "csv row": b"1,2.5,-3e2\n",
     "npy": saved(np.save, X),
     "arrow": arrow(pa.table(dict(zip(NAMES, X.T, strict=True)))),
