@@ -34,10 +34,13 @@ class Clusterer:
         self._places = np.full(n_rows, -1)
         self._places[shared] = np.arange(len(shared))
         self._squares = np.empty((len(shared),) * 2, np.float32)
-        points = lay_out(X[shared])
+        sample = X if len(shared) == n_rows else X[shared]
 
         def measure(block: slice) -> None:
-            points.squares(X[shared[block]], out=self._squares[block])
+            """These points against themselves and all later ones. Symmetry gives the rest."""
+            later = slice(block.start, None)
+            squares = lay_out(sample[block]).squares(sample[later])
+            self._squares[later, block], self._squares[block, later] = squares, squares.T
 
         list(parallel_map(measure, row_blocks(len(shared), 256)))
 

@@ -71,11 +71,11 @@ class Columns:
         sizes = self.size[chosen]
         if not len(chosen) or sizes.max() < 1.5 * sizes.min():
             return False
-        rows = np.arange(0, X.shape[0], 1 + X.shape[0] * len(chosen) // _CHUNK_VALUES)
+        rows = slice(None, None, 1 + X.shape[0] * len(chosen) // _CHUNK_VALUES)
         with np.errstate(over="ignore"):
             values = (as_dense(X[rows][:, chosen]) - self.offset[chosen]) / sizes
-        values, labels = values.clip(-MAX_SPREADS, MAX_SPREADS), Y[rows]
-        sums = labels.T @ (values - values.mean(axis=0))
+        values, labels = values.clip(-MAX_SPREADS, MAX_SPREADS, out=values), Y[rows]
+        sums = labels.T @ values - np.outer(labels.sum(axis=0), values.mean(axis=0))
         explained = (sums**2 / np.maximum(labels.sum(axis=0), 1)[:, None]).sum(axis=0)
         return bool(explained.mean() > 1.5 * np.average(explained, weights=(sizes / sizes.max()) ** 2))
 

@@ -55,9 +55,9 @@ class DensePoints:
             tile[:, : self.count - t * TILE] = points[t * TILE : (t + 1) * TILE].T
         self._tiles = tiles.reshape(len(tiles), n_columns * TILE)
 
-    def squares(self, rows: Array, out: Array | None = None) -> Array:
+    def squares(self, rows: Array) -> Array:
         """Squared distances, (rows, points)."""
-        out = np.empty((len(rows), self.count), np.float32) if out is None else out
+        out = np.empty((len(rows), self.count), np.float32)
         dense_squares(rows, self._tiles, out)
         return out
 
@@ -67,9 +67,9 @@ class SparsePoints:
         self.count, n_columns = points.shape
         self._layout = by_column(csr_parts(points, np.float32), n_columns)
 
-    def squares(self, rows: csr_array, out: Array | None = None) -> Array:
+    def squares(self, rows: csr_array) -> Array:
         """Squared distances, (rows, points)."""
-        out = np.empty((rows.shape[0], self.count), np.float32) if out is None else out
+        out = np.empty((rows.shape[0], self.count), np.float32)
         sparse_squares(csr_parts(rows, np.float32), *self._layout, out)
         return out
 
