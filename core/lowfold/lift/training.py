@@ -57,9 +57,13 @@ def train(X: Matrix, Y: csr_array, params: LIFTParams, parallel_map: Map, progre
     run = _Run(X, Y, clusterer, params, parallel_map, progress, len(folds) + 1)
 
     held, penalties = run.rehearse(folds)
+    prior = np.log((support + 0.5) / (n_rows - support + 0.5))
+    calibrating = parallel_map(partial(calibrate, held), [prior])  # On a thread, beside the last pass.
     fits, scorer, pools = run.learn(np.arange(n_rows), penalties, len(folds))
     progress(0.99, "calibrating")
-    calibration, thresholds = _decision_rule(held, support, n_rows, np.diff(scorer.starts) > 0, params)
+    calibration, thresholds = _decision_rule(
+        held, next(calibrating), prior, np.diff(scorer.starts) > 0, params
+    )
     scorer = replace(scorer, pool=pools[0] if pools else None)
     model = LIFTModel(scaler, scorer, calibration, thresholds, _facts(fits, support, n_rows))
     progress(1.0, "done")
@@ -126,17 +130,16 @@ def _squared_hinge(held: HeldOut) -> float:
 
 
 def _decision_rule(
-    held: HeldOut, support: Array, n_rows: int, learned: Array, params: LIFTParams
+    held: HeldOut, fitted: Calibration, prior: Array, learned: Array, params: LIFTParams
 ) -> tuple[Calibration, Array]:
     """A label that was not learned gets its smoothed frequency as its probability."""
-    prior = np.log((support + 0.5) / (n_rows - support + 0.5))
-    slope, intercept = calibrate(held, prior)
+    slope, intercept = fitted
     calibration = Calibration(slope * learned, np.where(learned, intercept, prior))
     if params.threshold == "margin":
         return calibration, np.where(learned, expit(intercept), 0.5)
     if params.threshold == "f1":
         return calibration, np.where(learned, f1_thresholds(held, calibration), 0.5)
-    return calibration, np.full(len(support), float(params.threshold))
+    return calibration, np.full(len(prior), float(params.threshold))
 
 
 def _facts(fits: Sequence[LabelFit | None], support: Array, n_rows: int) -> Facts:
