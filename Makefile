@@ -27,7 +27,10 @@ openapi: $(VENV)/.runs
 	$(BIN)/python -c 'from lowfold_service.api import app, description; \
 		print(description.as_text(app.create_routes()), end="")' > openapi/openapi.json
 
+# For other versions pip would try, for minutes, to compile the pinned dependencies.
 $(BIN)/pip:
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 15) or \
+		sys.exit("This needs Python 3.11 to 3.14. Name one, as in: make demo PYTHON=python3.14")'
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.runs: pyproject.toml constraints.txt | $(BIN)/pip
