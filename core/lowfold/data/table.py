@@ -149,7 +149,9 @@ class Records(Table):
                 f"The records have too few keys in common: the limit is {_MOST_GAPS} absent for each one "
                 "present. Give every record every key, or send a sparse matrix."
             )
-        columns = ((str(key), [record.get(key) for record in self.records]) for key in keys)
+        rows = (map(record.get, keys) for record in self.records)  # Row by row is kinder to the cache.
+        flat = list(chain.from_iterable(rows))
+        columns = ((str(key), flat[i :: len(keys)]) for i, key in enumerate(keys))
         return _of_cells(columns, NAMED).changed(n_rows=self.n_rows)
 
     @cached_property
