@@ -73,14 +73,6 @@ def few_informative(seed: int = 0) -> Split:
     return split(X, y, 1000, seed)
 
 
-def clumps(seed: int = 0) -> Split:
-    """Four classes of three clumps each, so that class means say little."""
-    X, y = datasets.make_classification(
-        3000, 20, n_informative=5, n_classes=4, n_clusters_per_class=3, class_sep=1.5, random_state=seed
-    )
-    return split(X, y, 1000, seed)
-
-
 def shells(seed: int = 0) -> Split:
     """Three classes with one mean, as rings in a plane that is hidden among ten columns."""
     rng = np.random.default_rng(seed)
