@@ -13,10 +13,9 @@ from benchmarks.lift.sets import average_precision, load
 from benchmarks.lift.synthetic import documents, embeddings
 from lowfold import LIFTClassifier
 from lowfold.algorithm import Shape
-from lowfold.arrays import Matrix
+from lowfold.arrays import Matrix, dense
 from lowfold.lift import ALGORITHM
 from lowfold.lift.params import LIFTParams
-from lowfold.lift.points import as_dense
 
 _HELD_OUT = 500
 
@@ -45,7 +44,7 @@ def _fit(make: Callable[[], tuple[Matrix, Matrix]]) -> _Fit:
         ALGORITHM.fit_bytes(LIFTParams(), Shape(rows, X.shape[1], X.size, Y.shape[1])) / 1e9,
         sum(array.nbytes for array in model.to_state().arrays.values()) / 1e6,
         model.scorer.points.count,
-        average_precision(as_dense(Y[rows:]), model.predict(X[rows:]).probabilities),
+        average_precision(dense(Y[rows:]), model.predict(X[rows:]).probabilities),
     )
 
 

@@ -108,7 +108,7 @@ def numbers(column: pa.ChunkedArray, name: str, notes: Notes) -> pa.ChunkedArray
 
 
 def plain_fractions(column: pa.ChunkedArray, notes: Notes) -> pa.ChunkedArray | None:
-    """The numbers, if it is text such as 1.5 throughout. `text_kind` would agree, in 20 times as long."""
+    """The numbers, if it is text such as 1.5 throughout. `text_kind` would agree, but far more slowly."""
     if not (notes.text and notes.style.decimal == "." and types.is_string(column.type) and len(column)):
         return None
     if _FRACTION.fullmatch(column[0].as_py() or ""):

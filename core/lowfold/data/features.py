@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lowfold.algorithm import Label
-from lowfold.arrays import Array, Matrix
+from lowfold.arrays import Array, Matrix, dense
 from lowfold.data import cells, gaps, spelling
 from lowfold.data.columns import Embedding
 from lowfold.data.names import cell_error, quote
 from lowfold.data.notes import Notes
-from lowfold.data.table import Table, dense, gaps_per_column
+from lowfold.data.table import Table, gaps_per_column
 from lowfold.data.vocabulary import respellings
 from lowfold.errors import InputError
 

@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from lowfold.arrays import Array, Matrix
+from lowfold.arrays import Array, Matrix, dense
 from lowfold.data import cells
 from lowfold.data.columns import Column, Embedding, fit_column
 from lowfold.data.names import NameIndex, default_names, listing
 from lowfold.data.notes import Style
-from lowfold.data.table import Records, Table, dense
+from lowfold.data.table import Records, Table
 from lowfold.errors import InputError
 
 # Columns are turned into rows in pieces that stay in the cache.

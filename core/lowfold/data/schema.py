@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lowfold.arrays import Array, Matrix
+from lowfold.arrays import Array, Matrix, dense
 from lowfold.data import cells, gaps
 from lowfold.data.columns import Category, Column, Embedding, Tags
 from lowfold.data.layout import Layout
@@ -16,7 +16,7 @@ from lowfold.data.names import cell_error, listing, quote
 from lowfold.data.notes import Style
 from lowfold.data.options import ColumnOptions, Missing
 from lowfold.data.records import RecordEncoder
-from lowfold.data.table import Records, Table, dense, gaps_per_column
+from lowfold.data.table import Records, Table, gaps_per_column
 from lowfold.errors import InvalidModelError
 from lowfold.state import State
 

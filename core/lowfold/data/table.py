@@ -12,7 +12,7 @@ import pyarrow as pa
 from msgspec import structs
 from scipy import sparse
 
-from lowfold.arrays import Array, Matrix
+from lowfold.arrays import Array, Matrix, dense
 from lowfold.data import canonical, cells, values
 from lowfold.data.names import NameIndex, default_names, quote
 from lowfold.data.notes import NAMED, UNNAMED, Notes
@@ -172,10 +172,6 @@ class Records(Table):
 
     def changed(self, **parts: Any) -> Table:
         return self._table.changed(**parts)
-
-
-def dense(matrix: Matrix) -> Array:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def gaps_per_column(matrix: Matrix) -> Array:

@@ -6,9 +6,10 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowfold.arrays import Array, Matrix
+from lowfold.arrays import Array, Matrix, dense
 from lowfold.compute import kernel
-from lowfold.lift.points import LARGEST, as_dense, as_sparse, plain
+from lowfold.lift.blocks import row_blocks
+from lowfold.lift.points import LARGEST, as_sparse, plain
 
 MAX_SPREADS = 20
 """A value further from its column's centre than this many usual departures is an outlier."""
@@ -43,8 +44,8 @@ class Columns:
         filled = counts > n_rows / 2
         statistics = np.zeros((5, n_columns))
         chosen, step = np.flatnonzero(filled), max(1, _CHUNK_VALUES // n_rows)
-        for block in (chosen[low : low + step] for low in range(0, len(chosen), step)):
-            values = plain(as_dense(X[:, block]).T, np.float64)
+        for block in (chosen[part] for part in row_blocks(len(chosen), step)):
+            values = plain(dense(X[:, block]).T, np.float64)
             values.sort()
             statistics[:, block] = _filled_statistics(values)
         if not filled.all():
@@ -73,7 +74,7 @@ class Columns:
             return False
         rows = slice(None, None, 1 + X.shape[0] * len(chosen) // _CHUNK_VALUES)
         with np.errstate(over="ignore"):
-            values = (as_dense(X[rows][:, chosen]) - self.offset[chosen]) / sizes
+            values = (dense(X[rows][:, chosen]) - self.offset[chosen]) / sizes
         values, labels = values.clip(-MAX_SPREADS, MAX_SPREADS, out=values), Y[rows]
         sums = labels.T @ values - np.outer(labels.sum(axis=0), values.mean(axis=0))
         explained = (sums**2 / np.maximum(labels.sum(axis=0), 1)[:, None]).sum(axis=0)

@@ -25,10 +25,6 @@ def csr_parts(matrix: csr_array, dtype: type) -> Csr:
     return plain(matrix.indptr, np.int64), plain(matrix.indices, np.int32), plain(matrix.data, dtype)
 
 
-def as_dense(X: Matrix) -> Array:
-    return X if isinstance(X, np.ndarray) else X.toarray()
-
-
 def as_sparse(X: Matrix) -> csr_array:
     """X with sorted, distinct columns in each row. The caller's matrix is left as it is."""
     if isinstance(X, np.ndarray):

@@ -7,12 +7,12 @@ from typing import Literal, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowfold.arrays import Array, Matrix
+from lowfold.arrays import Array, Matrix, dense
 from lowfold.errors import InvalidModelError
 from lowfold.lift.blocks import row_blocks, take_block
 from lowfold.lift.columns import MAX_SPREADS, MAX_UNIT, Columns
 from lowfold.lift.kernels import scale_dense, scale_sparse
-from lowfold.lift.points import LARGEST, as_dense, as_sparse, csr_parts, plain, round_up
+from lowfold.lift.points import LARGEST, as_sparse, csr_parts, plain, round_up
 from lowfold.state import State
 
 _CHUNK_VALUES = 2**20
@@ -31,16 +31,13 @@ class Scaler:
     @classmethod
     def fit(cls, X: Matrix, Y: csr_array, scale: Literal["auto", "standard", "none"]) -> Self:
         columns = Columns.measure(X)
-        divisors = (
-            columns.auto_divisors(X, Y)
-            if scale == "auto"
-            else columns.std
-            if scale == "standard"
-            else np.ones(1)
-        )
+        if scale == "auto":
+            divisors, std = columns.auto_divisors(X, Y), columns.robust_std
+        else:
+            divisors, std = columns.std if scale == "standard" else np.ones(1), columns.std
         varies = columns.std > 1 / MAX_UNIT
         divisors = np.where(varies, divisors, 1)
-        spreads = np.where(varies, columns.robust_std if scale == "auto" else columns.std, 0) / divisors
+        spreads = np.where(varies, std, 0) / divisors
         unit = min(float(np.hypot.reduce(spreads) * np.sqrt(2)), MAX_UNIT) or 1.0
         factor = varies / divisors / unit
         bound = np.full(len(factor), LARGEST)
@@ -66,7 +63,7 @@ class Scaler:
         n_rows, n_columns = X.shape
         out = np.zeros((n_rows, round_up(n_columns, 4)), np.float32)
         for block in row_blocks(n_rows, max(1, _CHUNK_VALUES // n_columns)):
-            rows = plain(as_dense(take_block(X, block)), np.float64)
+            rows = plain(dense(take_block(X, block)), np.float64)
             scale_dense(rows, self.offset, self.factor, self.bound, out[block])
         return out
 

@@ -69,6 +69,6 @@ def _classical(sample: Sample, d: int) -> dict[str, tuple[Array, Split]]:
     )
     pca = np.eye(len(lda), min(d, len(lda)))
     return {
-        "pca": (space.basis @ pca, split.mapped(lambda X: X @ pca)),
-        "lda": (space.basis @ lda, split.mapped(lambda X: X @ trial)),
+        "pca": (space.basis @ pca, split.projected(pca)),
+        "lda": (space.basis @ lda, split.projected(trial)),
     }

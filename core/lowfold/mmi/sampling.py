@@ -50,6 +50,9 @@ class Split(NamedTuple):
     def mapped(self, function: Callable[[Array], Array]) -> "Split":
         return Split(*(part.with_values(function(part.X)) for part in self))
 
+    def projected(self, W: Array) -> "Split":
+        return self.mapped(lambda X: X @ W)
+
 
 class Batches(NamedTuple):
     rows: Array  # (batches, size) int32

@@ -59,6 +59,11 @@ def read_rows(source: Source, schema: Schema, limits: Limits, target: Target | N
         table = shortcuts.read(body, source, schema, limits)
         if table is not None:
             return table
+    return read_rows_in_full(source, schema, limits, target)
+
+
+def read_rows_in_full(source: Source, schema: Schema, limits: Limits, target: Target | None = None) -> Table:
+    """The same, for a caller that has tried the shortcuts already."""
     return _read(source, Context(limits, schema, with_target=target is not None))
 
 

@@ -6,9 +6,9 @@ import numpy as np
 from numba.core.dispatcher import Dispatcher
 from scipy.sparse import csr_array
 
+from lowfold.arrays import dense
 from lowfold.lift import ALGORITHM, LIFTClassifier, clustering, labels, pooling
 from lowfold.lift.model import LIFTModel
-from lowfold.lift.points import as_dense
 from tests.core.lift.samples import documents, tagged
 
 
@@ -48,7 +48,7 @@ def main():
     warm = signatures()
     assert warm
     for X, Y in (tagged(60), documents(60)):
-        for rows in forms(as_dense(X)):
+        for rows in forms(dense(X)):
             use(rows, Y)
         use(X[:, :1], Y[:, :1])
         use(X, np.zeros_like(Y))

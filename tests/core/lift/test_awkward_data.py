@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from lowfold import LIFTClassifier
+from lowfold.arrays import dense
 from lowfold.lift.model import LIFTModel
-from lowfold.lift.points import as_dense
 from tests.core.lift.samples import documents, tagged
 
 REDUCTIONS = ["frr_red", "frs", "frs_ss", "none"]
@@ -89,7 +89,7 @@ def test_any_small_table_gives_a_sound_model(seed):
     }
     options = {name: values[random.integers(len(values))] for name, values in choices.items()}
     model = LIFTModel.from_state(LIFTClassifier(**options, n_jobs=1).fit(X, Y).model_.to_state())
-    probabilities = model.predict(as_dense(X)).probabilities
+    probabilities = model.predict(dense(X)).probabilities
     assert ((probabilities >= 0) & (probabilities <= 1)).all()
     assert np.isfinite(model.transform(X)).all()
 

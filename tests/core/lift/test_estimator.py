@@ -14,10 +14,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from lowfold import LIFTClassifier
+from lowfold.arrays import dense
 from lowfold.errors import InputError
 from lowfold.fuzzy_rough import selector
 from lowfold.lift import clustering, estimator, labels
-from lowfold.lift.points import as_dense
 from tests.core.fuzzy_rough.literal import gamma
 from tests.core.lift.samples import documents, tagged
 
@@ -83,7 +83,7 @@ def test_a_row_gets_the_same_bits_in_any_batch(sample):
 @pytest.mark.parametrize("sample", [tagged, documents])
 def test_the_form_of_the_input_does_not_matter(sample):
     X, Y = sample(150)
-    X = as_dense(X)
+    X = dense(X)
     expected = LIFTClassifier().fit(X, Y).predict_proba(X)
     halves = csr_array(X / 2)
     doubled = csr_array((halves.data.repeat(2), halves.indices.repeat(2), 2 * halves.indptr), X.shape)

@@ -9,11 +9,12 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 from lowfold import LIFTClassifier
+from lowfold.arrays import dense
 from lowfold.lift import clustering, pooling
 from lowfold.lift.clustering import Clusterer
 from lowfold.lift.labels import centres_per_side
 from lowfold.lift.params import LIFTParams
-from lowfold.lift.points import as_dense, lay_out, mutual_squares
+from lowfold.lift.points import lay_out, mutual_squares
 from lowfold.lift.svm import fit_svm
 from tests.core.lift.samples import documents, tagged
 
@@ -63,8 +64,8 @@ def test_k_means_is_as_tight_as_scikit_learns(form, shared_rows, monkeypatch):
     clusters, centres = centres_of(form(X), 20, rows)
     assert sorted(clusters.rows) == rows.tolist()
     members = np.split(clusters.rows, np.cumsum(clusters.sizes)[:-1])
-    assert_allclose(as_dense(centres), [X[own].mean(axis=0) for own in members], rtol=1e-5)
-    inertia = cdist(X[rows], as_dense(centres), "sqeuclidean").min(axis=1).sum()
+    assert_allclose(dense(centres), [X[own].mean(axis=0) for own in members], rtol=1e-5)
+    inertia = cdist(X[rows], dense(centres), "sqeuclidean").min(axis=1).sum()
     assert inertia < 1.01 * KMeans(20, n_init=1, random_state=0).fit(X[rows]).inertia_
 
 
@@ -73,7 +74,7 @@ def test_fewer_distinct_rows_than_centres(form):
     distinct = np.random.default_rng(0).random((3, 4), np.float32)
     clusters, centres = centres_of(form(np.repeat(distinct, 10, axis=0)), 8)
     assert clusters.sizes.tolist() == [10, 10, 10]
-    assert cdist(distinct, as_dense(centres)).min(axis=1).max() < 1e-6
+    assert cdist(distinct, dense(centres)).min(axis=1).max() < 1e-6
 
 
 @pytest.mark.parametrize(
@@ -94,8 +95,8 @@ def test_probabilities_follow_the_equations(sample):
     X, Y = sample()
     model = LIFTClassifier().fit(X, Y).model_
     scaler, scorer, pool = model.scaler, model.scorer, model.scorer.pool
-    rows = np.clip((as_dense(X) - scaler.offset) * scaler.factor, -scaler.bound, scaler.bound)
-    distances = cdist(rows, as_dense(scorer.centres)[:, : X.shape[1]])
+    rows = np.clip((dense(X) - scaler.offset) * scaler.factor, -scaler.bound, scaler.bound)
+    distances = cdist(rows, dense(scorer.centres)[:, : X.shape[1]])
     scores = scorer.bias + pool.bias + 1 / (1 + distances[:, pool.centres] ** 2) @ pool.weights.T
     for label in range(Y.shape[1]):
         own = slice(*scorer.starts[label : label + 2])

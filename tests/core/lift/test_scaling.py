@@ -5,14 +5,14 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import pdist
 
 from lowfold import LIFTClassifier
-from lowfold.lift.points import as_dense
+from lowfold.arrays import dense
 from lowfold.lift.scaling import Scaler
 from tests.core.lift.samples import documents, tagged
 
 
 def distances(X, scale):
     scaler = Scaler.fit(X, csr_array((X.shape[0], 1), dtype=bool), scale)
-    return pdist(as_dense(scaler.apply(X))) * scaler.unit
+    return pdist(dense(scaler.apply(X))) * scaler.unit
 
 
 def accuracy(X, Y, **options):
@@ -46,7 +46,7 @@ def test_auto_evens_out_units():
 @pytest.mark.parametrize("wild", [-999_999, 1e300])
 def test_a_wild_value_does_not_spoil_the_model(sample, wild):
     X, Y = sample()
-    dirty = as_dense(X).copy()
+    dirty = dense(X).copy()
     dirty[3, 0] = dirty[7, -1] = wild
     assert accuracy(dirty, Y) > accuracy(X, Y) - 0.02
 
@@ -65,7 +65,7 @@ def test_the_unit_of_the_whole_table_does_not_matter(sample, scale, unit):
 def test_the_largest_floats_get_finite_answers(sample, scale):
     X, Y = sample(60)
     extreme = np.full((2, X.shape[1]), 1.7e308) * [[1], [-1]]
-    for rows in (X, np.vstack([extreme, as_dense(X)[2:]])):
+    for rows in (X, np.vstack([extreme, dense(X)[2:]])):
         model = LIFTClassifier(scale=scale).fit(rows, Y).model_
         assert np.isfinite(model.predict(extreme).probabilities).all()
         assert np.isfinite(model.transform(extreme)).all()

@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from lowfold.arrays import dense
 from lowfold.data import ColumnOptions, Schema, Table, Target, label
-from lowfold.data.table import dense
 from lowfold.limits import Limits
 from lowfold_service.readers import Source, read_rows, read_table
 

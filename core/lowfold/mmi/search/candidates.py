@@ -94,7 +94,7 @@ class Candidate:
         return RIDGE_PER_SHRINKAGE * self.shrinkage
 
     def projected(self) -> Split:
-        return self.arena.split.mapped(lambda X: X @ self.W)
+        return self.arena.split.projected(self.W)
 
     def climbed(self, run: Run) -> Self:
         W, (X, y, priors) = self.W.T.copy(), self.arena.split.fit

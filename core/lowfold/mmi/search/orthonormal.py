@@ -116,7 +116,7 @@ def _search(problem: Problem, scaling: Scaling) -> Found:
         # With many components, a narrow window favours directions of little spread over those that separate.
         objective = Objective(params.criterion, split.fit, RACE_ROWS, 1, problem.rng)
         wide = objective.narrow(np.eye(k, d), [0], max_iter).W
-        gains = [problem.judge.gains(_projected(split, V), objective.widths(V)[1] / 2) for V in (W, wide)]
+        gains = [problem.judge.gains(split.projected(V), objective.widths(V)[1] / 2) for V in (W, wide)]
         if problem.judge.first_good(gains):
             start, W, stage = "pca", wide, 0
 
@@ -127,17 +127,13 @@ def _search(problem: Problem, scaling: Scaling) -> Found:
     return Found(
         basis @ turned.W,
         basis @ W,
-        _projected(split, W * unit),
+        split.projected(W * unit),
         np.array(turned.history),
         start,
         "raw" if raw else "whitened",
         turned.sigma * unit,
         window=final.widths(W)[1] * unit / 2,
     )
-
-
-def _projected(split: Split, W: Array) -> Split:
-    return split.mapped(lambda X: X @ W)
 
 
 def _race(

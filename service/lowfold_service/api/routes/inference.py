@@ -17,6 +17,7 @@ from lowfold_service import metrics
 from lowfold_service.api import bodies, problems, uploads
 from lowfold_service.api.call import Call, CurrentCall, ModelName
 from lowfold_service.readers import Source, read_rows, shortcuts
+from lowfold_service.readers.reading import read_rows_in_full
 from lowfold_service.serving import inference
 from lowfold_service.serving.answers import ANSWER_TYPES, CSV, JSON
 from lowfold_service.serving.cache import Served
@@ -109,20 +110,22 @@ async def _answer(call: Call, name: str, operation: Callable[..., Answer], optio
             rows = await read_on_thread(call, size, read_rows, upload.file(), model.schema, limits)
     else:
         body = await call.body("max_inference_bytes")
-        reading = uploads.raw_source(call, body), model.schema, limits
-        rows = _read_if_quick(body, *reading) or await read_on_thread(call, len(body), read_rows, *reading)
+        rows = await _read_body(call, body, uploads.raw_source(call, body), model.schema)
     kind = operation, media, getattr(options, "label", None) is None
     answer = await paced(call, served, kind, rows, operation, served, rows, options, media, limits)
     metrics.row_series(model.algorithm.name, operation.__name__).inc(rows.n_rows)
     return Reply(answer.body, media, served.id, answer.warnings)
 
 
-def _read_if_quick(body: bytes, source: Source, schema: Schema, limits: Limits) -> Table | None:
+async def _read_body(call: Call, body: bytes, source: Source, schema: Schema) -> Table:
+    reading = source, schema, call.services.settings
     if source.content_encoding or len(body) > PLAIN_BODY_BYTES:
-        return None
+        return await read_on_thread(call, len(body), read_rows, *reading)
     if len(body) <= TINY_BODY_BYTES and body.startswith(b"{"):
-        return read_rows(source, schema, limits)
-    return shortcuts.read(body, source, schema, limits)
+        return read_rows(*reading)
+    return shortcuts.read(body, *reading) or await read_on_thread(
+        call, len(body), read_rows_in_full, *reading
+    )
 
 
 def read_on_thread(call: Call, size: int, function: Callable[..., T], *args: Any) -> Awaitable[T]:
